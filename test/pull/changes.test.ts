@@ -61,6 +61,47 @@ test('a tightened marking revokes at the old marking, and reissues under new ids
   await rig.expectSound();
 });
 
+describe.each([
+  ['redaction', /redaction/, {}],
+  ['redaction, with no submission search,', /redaction/, { without: /submissions/ }],
+  ['scoring', /summaries/, {}],
+  ['scoring, with no submission search,', /summaries/, { without: /submissions/ }],
+  ['reading values', /\{id\}\/indicators/, {}],
+])('while %s keeps failing', (_, match, variant) => {
+  async function heldUp(marking) {
+    const rig = await startRig({ variant, settings: { collections: { '*': { redact: true } } } });
+    const id = await rig.submit(A, { tags: [marking] });
+    await rig.run();
+    const before = await rig.named('Report');
+    rig.proxy.inject('server-error', { match, times: Number.POSITIVE_INFINITY });
+    rig.clock.advance(1);
+    await rig.analyst.edit(id, { body: `${A} and ${B}` });
+    await rig.cycle();
+    return { rig, id, before };
+  }
+
+  test('a stricter marking applies to what is served, and the edit waits', async () => {
+    const { rig, id, before } = await heldUp('tlp-green');
+    await rig.analyst.tag(id, ['tlp-red', 'unredacted'], ['tlp-green']);
+    await rig.run(2 * RECONCILED);
+    await expectRevoked(rig, before);
+    expect([await rig.named('Report'), await rig.named(A)].map(tlpOf)).toEqual(['red', 'red']);
+    expect(JSON.stringify(await rig.versions())).not.toMatch(/113\.8|unredacted/);
+
+    rig.proxy.calm();
+    await rig.run(RECONCILED);
+    expect(tlpOf(await rig.named(B))).toBe('red');
+    await rig.expectSound();
+  });
+
+  test('a looser marking waits with the edit, since it may not cover the earlier text', async () => {
+    const { rig, id, before } = await heldUp('tlp-red');
+    await rig.analyst.tag(id, ['tlp-green'], ['tlp-red']);
+    await rig.run(2 * RECONCILED);
+    expect(await rig.named('Report')).toEqual(before);
+  });
+});
+
 test('a moved report leaves one collection and enters the other', async () => {
   const { rig, beta, id, report } = await published();
   await rig.analyst.move(id, beta);

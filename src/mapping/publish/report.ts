@@ -19,7 +19,10 @@ export interface ServedReport {
 }
 
 /** The strictest marking that the tags state, or else the collection's default. */
-export function rankOfTags({ mappings, settings }: Outlet, tags: readonly string[]): number {
+export function rankOfTags(
+  { mappings, settings }: Pick<Outlet, 'mappings' | 'settings'>,
+  tags: readonly string[],
+): number {
   return tlpRank(tlpOfTags(mappings, tags) ?? settings.defaultTlp);
 }
 

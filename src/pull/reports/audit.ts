@@ -26,7 +26,7 @@ export async function takeSubmissions(sync: Sync, submissions: readonly Submissi
     const reports = (await findReports(tx, [...tagsById.keys()])).flatMap((report) => {
       const tags = tagsById.get(report.id);
       if (!tags || !isAudited(report)) return [];
-      const same = spelling(tags) === spelling(report.facts?.tags ?? []);
+      const same = spelling(tags) === spelling((report.draft ?? report.facts)?.tags ?? []);
       return same ? { ...report, tagsSeenAt: now } : toRead(report, NEEDS.tags, 'fresh', now);
     });
     await saveReports(tx, reports);
@@ -54,8 +54,10 @@ export function auditJob(sync: Sync): Job {
         const lifted = new Blocklist(audit.unblocked.map((entry) => ({ origin: 'whitelist', entry })));
         const queued = reports.filter(isAudited).flatMap((report) => {
           const enclave = sync.active.find(({ collection }) => collection.key === report.collection);
+          const tags = report.tagsSeenAt < audit.startedAt ? NEEDS.tags : 0;
+          if (report.draft) return enclave && tags ? toRead(report, tags, report.lane, clock.now()) : [];
           const needs =
-            (report.tagsSeenAt < audit.startedAt ? NEEDS.tags : 0) |
+            tags |
             (report.progress.unverified || lacksAny(report, audit.unblocked, lifted) ? NEEDS.values : 0) |
             (enclave?.collection.settings.redact ? NEEDS.redaction : 0);
           return enclave && needs !== 0 ? toRead(report, needs, 'audit', clock.now()) : [];
@@ -71,8 +73,11 @@ export function auditJob(sync: Sync): Job {
   };
 }
 
-function isAudited({ facts, draft, missingSince }: PulledReport): boolean {
-  return facts !== undefined && facts.own?.kind !== 'echo' && draft === undefined && missingSince === null;
+/** A reading that is past its tags counts: it may be held up for long, and the marking change meanwhile. */
+function isAudited({ facts, draft, needs, missingSince }: PulledReport): boolean {
+  const known = draft ?? facts;
+  if (!known || known.own?.kind === 'echo' || missingSince !== null) return false;
+  return !draft || (needs & NEEDS.tags) === 0;
 }
 
 /** A service may leave whitelisted values out of a report's list. They have to be fetched once they are allowed. */

@@ -1,6 +1,7 @@
 import { SECOND } from '../../clock/duration.js';
 import { loadBlocklist } from '../../store/pull/blocklist.js';
-import type { WorkLane } from '../../store/pull/facts.js';
+import { markDirty } from '../../store/pull/dirty.js';
+import { subjectOf, type WorkLane } from '../../store/pull/facts.js';
 import {
   dueReports,
   findReports,
@@ -64,6 +65,10 @@ export function readJob(sync: Sync, lane: WorkLane): Job {
             tx,
             readings.map((reading) => reading.report),
           );
+          const tightened = readings.flatMap(({ tightened, report: { collection, id } }) =>
+            tightened ? { collection, subject: subjectOf('report', id) } : [],
+          );
+          await markDirty(tx, tightened, 'upstream');
           await followMoves(tx, sync, readings);
           await noticeWhitelisting(tx, readings);
         });

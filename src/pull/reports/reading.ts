@@ -1,8 +1,9 @@
 import { hash } from 'node:crypto';
 import { SECOND } from '../../clock/duration.js';
+import { rankOfTags } from '../../mapping/publish/report.js';
 import { refang } from '../../mapping/values/fang.js';
 import { valueKey } from '../../mapping/values/key.js';
-import { tlpOfTags } from '../../mapping/values/tlp-tags.js';
+import { tlpOfTag, tlpOfTags } from '../../mapping/values/tlp-tags.js';
 import { readUpstreamValue } from '../../mapping/values/value.js';
 import type { KnownEnclave } from '../../store/pull/enclaves.js';
 import { type HeldValue, NEEDS, type ReportFacts } from '../../store/pull/facts.js';
@@ -27,6 +28,8 @@ export class Reading {
   record: Report | undefined;
   /** Whether the service now says, for the second time, that the enclave no longer has the report. */
   denied = false;
+  /** Whether the published facts were given a stricter marking, ahead of the rest of the reading. */
+  tightened = false;
   readonly #sync: Sync;
   readonly #enclave: KnownEnclave;
 
@@ -77,6 +80,11 @@ export class Reading {
     const isYoung = serviceNow(this.#sync) - this.report.updated < overlap(this.#sync);
     let extracting = false;
     if (this.#needs('values')) {
+      if (!isFirst && this.#needs('tags') && this.#overdue()) {
+        // Values that keep failing must not hide a stricter marking. The new text still gets a later look.
+        await this.#readTags();
+        this.report = { ...this.report, needs: this.report.needs | NEEDS.tags };
+      }
       extracting = !(await this.#readValues(edited));
       if (this.#needs('detail') && !this.record) return;
       if (extracting && !this.#overdue()) return this.retryLater();
@@ -203,7 +211,20 @@ export class Reading {
     this.#progress({ doubts: doubter.doubts });
     this.#draft({ tags: [...new Set(names)].sort() }, NEEDS.tags);
     this.report = { ...this.report, tagsSeenAt: clock.now() };
+    this.#tighten(names);
     return tlpOfTags(mappings, names) !== tlpOfTags(mappings, tags);
+  }
+
+  /** A stricter marking cannot wait for redaction and scores, which may keep failing. A looser one must. */
+  #tighten(fresh: readonly string[]): void {
+    const { mappings } = this.#sync;
+    const { facts } = this.report;
+    const outlet = { mappings, settings: this.#enclave.collection.settings };
+    if (!facts || rankOfTags(outlet, fresh) <= rankOfTags(outlet, facts.tags)) return;
+    const labels = facts.tags.filter((tag) => !tlpOfTag(mappings, tag));
+    const tags = [...new Set([...labels, ...fresh.filter((tag) => tlpOfTag(mappings, tag))])].sort();
+    this.report = { ...this.report, facts: { ...facts, tags } };
+    this.tightened = true;
   }
 
   #finish(followUp: ReportProgress['followUp']): void {
