@@ -6,7 +6,7 @@ import {
   listCollections,
   saveCollection,
 } from '../store/collections.js';
-import { type KnownEnclave, listEnclaves } from '../store/pull/enclaves.js';
+import { isNamedBy, listEnclaves } from '../store/pull/enclaves.js';
 import type { Store } from '../store/store.js';
 import { forgetProgress } from '../store/views/sources.js';
 import type { ViewFilter } from './filter.js';
@@ -64,7 +64,9 @@ export async function configureViews(
 
     const sources = new Map<number, Collection>();
     for (const name of definition.from) {
-      const named = enclaves.filter((enclave) => name === '*' || namesOf(enclave).includes(name));
+      const named = enclaves.filter(
+        (enclave) => name === '*' || name === enclave.collection.alias || isNamedBy(enclave, name),
+      );
       if (named.length === 0 && enclaves.length > 0)
         problems.push(`The view "${alias}" names "${name}", which is no known enclave.`);
       for (const { collection: source } of named)
@@ -97,9 +99,4 @@ function collectionOf(
     exposed: true,
     settings: collectionSettings.parse({ anonymousRead }),
   };
-}
-
-/** Former names count: a rename upstream must not empty a view. */
-function namesOf({ id, slug, names, collection }: KnownEnclave): string[] {
-  return [id, slug, collection.id, collection.alias, ...names].map((name) => name.trim().toLowerCase());
 }

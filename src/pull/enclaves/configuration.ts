@@ -1,8 +1,8 @@
-import { collectionIdOf, slugOf } from '../../mapping/publish/collection.js';
+import { slugOf } from '../../mapping/publish/collection.js';
 import type { Mappings } from '../../mapping/tables/mappings.js';
 import { defaultTlp } from '../../mapping/values/tlp-tags.js';
 import { type Collection, type CollectionSettings, collectionSettings } from '../../store/collections.js';
-import type { KnownEnclave } from '../../store/pull/enclaves.js';
+import { isNamedBy, type KnownEnclave } from '../../store/pull/enclaves.js';
 
 export interface CollectionConfiguration extends Partial<CollectionSettings> {
   readonly expose?: boolean;
@@ -13,12 +13,6 @@ export interface CollectionConfiguration extends Partial<CollectionSettings> {
 
 /** Keyed by an enclave's id, name or default alias. `*` holds the defaults for all. */
 export type CollectionsConfiguration = Readonly<Record<string, CollectionConfiguration>>;
-
-/** A former name counts too: a rename upstream must not switch off an enclave's redaction. */
-export function isNamedBy(enclave: KnownEnclave, key: string): boolean {
-  const names = [enclave.id, collectionIdOf(enclave.id), enclave.slug, ...enclave.names];
-  return names.some((name) => name.trim().toLowerCase() === key.trim().toLowerCase());
-}
 
 /**
  * Each enclave with its collection as the configuration wants it. Titles and aliases come out unique, since

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { collectionIdOf } from '../../mapping/publish/collection.js';
 import { collectionSettings } from '../../store/collections.js';
-import { type KnownEnclave, listEnclaves } from '../../store/pull/enclaves.js';
+import { isNamedBy, type KnownEnclave, listEnclaves } from '../../store/pull/enclaves.js';
 import { clearWarnings } from '../../store/pull/warnings.js';
 import type { Enclave } from '../../upstream/service.js';
 import {
@@ -15,7 +15,6 @@ import {
   warnOfMalformed,
 } from '../sync.js';
 import { applyEnclaves } from './apply.js';
-import { isNamedBy } from './configuration.js';
 
 const NO_RIGHTS = { read: false, create: false, update: false };
 

@@ -15,6 +15,12 @@ export interface KnownEnclave {
   readonly fingerprint: string;
 }
 
+/** A former name counts too: a rename upstream must not switch off an enclave's redaction, or empty a view. */
+export function isNamedBy({ id, collection, slug, names }: KnownEnclave, key: string): boolean {
+  const wanted = key.trim().toLowerCase();
+  return [id, collection.id, slug, ...names].some((name) => name.trim().toLowerCase() === wanted);
+}
+
 /** In the order in which they were met. */
 export async function listEnclaves(db: Db): Promise<KnownEnclave[]> {
   const rows = await db.selectFrom('enclaves').selectAll().orderBy('collection').execute();
