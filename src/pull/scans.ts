@@ -105,7 +105,7 @@ async function readPage(sync: Sync, scan: Scan): Promise<CursorPage<unknown> & {
     return page;
   }
   if (feed === 'observable-search') {
-    const page = await service.searchObservables({ ...window, sortOrder: 'DESC' }, cursor);
+    const page = await service.searchObservables(window, cursor);
     await takeCandidates(sync, page.items, lane);
     return page;
   }
@@ -118,10 +118,7 @@ async function readPage(sync: Sync, scan: Scan): Promise<CursorPage<unknown> & {
   }
   // Which time this window filters is unknown, so what is new is found by order and not by window.
   const enclaveIds = sync.active.map(({ id }) => id);
-  const page = await service.searchIndicators(
-    { enclaveIds, from, to, sortColumn: 'PROCESSED_AT', sortOrder: 'DESC' },
-    cursor,
-  );
+  const page = await service.searchIndicators({ enclaveIds, from, to }, cursor);
   await takeIndicators(sync, page.items, lane, isFullSearch(scan));
   const times = page.items.map((item) => item.processedAt ?? item.updated ?? 0);
   if (times.length > 0) {

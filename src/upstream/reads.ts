@@ -104,12 +104,12 @@ export function reads(lane: Lane): Reads {
       });
     },
 
-    summaries: async (values, pageNumber, enclaveIds) =>
-      isNone(values) || isNone(enclaveIds)
+    summaries: async (values, pageNumber) =>
+      isNone(values)
         ? NOTHING
         : lane.required('summaries', {
             route: 'POST /1.3/indicators/summaries',
-            query: { enclaveIds, pageNumber, pageSize: PAGE_SIZE.summaries },
+            query: { pageNumber, pageSize: PAGE_SIZE.summaries },
             body: values,
             read: pageOf(wire.summary, PAGE_SIZE.summaries),
           }),
@@ -141,26 +141,30 @@ export function reads(lane: Lane): Reads {
             read: pageOf(wire.typedValue, PAGE_SIZE.listIndicators),
           }),
 
-    searchIndicators: async ({ sortColumn = 'PROCESSED_AT', sortOrder = 'ASC', ...window }, cursor) =>
+    searchIndicators: async (window, cursor) =>
       isNone(window.enclaveIds)
         ? NOTHING
         : lane.optional('searchIndicators', {
             route: 'POST /2.0/indicators/search',
             ...search(window, PAGE_SIZE.searchIndicators, {
-              sortColumn,
-              sortOrder,
+              sortColumn: 'PROCESSED_AT',
+              sortOrder: 'DESC',
               includeSafelisted: true,
               cursor,
             }),
             read: cursorPageOf(wire.searchedIndicator),
           }),
 
-    searchObservables: async ({ sortOrder = 'ASC', ...window }, cursor) =>
+    searchObservables: async (window, cursor) =>
       isNone(window.enclaveIds)
         ? NOTHING
         : lane.optional('searchObservables', {
             route: 'POST /2.0/observables/search',
-            ...search(window, PAGE_SIZE.searchObservables, { sortColumn: 'LAST_SEEN', sortOrder, cursor }),
+            ...search(window, PAGE_SIZE.searchObservables, {
+              sortColumn: 'LAST_SEEN',
+              sortOrder: 'DESC',
+              cursor,
+            }),
             read: cursorPageOf(wire.searchedObservable),
           }),
 

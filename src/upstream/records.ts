@@ -85,7 +85,6 @@ export interface ReportValue extends TypedValue {
 export interface Metadata extends TypedValue {
   readonly firstSeen?: number;
   readonly lastSeen?: number;
-  readonly sightings?: number;
   readonly enclaveIds: readonly string[];
   readonly tags: readonly Tag[];
   /** Set only for a value that was submitted directly, outside any report. */
@@ -95,16 +94,11 @@ export interface Metadata extends TypedValue {
 /** One intelligence source's verdict on a value. */
 export interface Summary {
   readonly value: string;
-  readonly type?: string;
-  readonly reportId?: string;
   readonly enclaveId?: string;
   readonly source?: { readonly key: string; readonly name: string };
   readonly score?: { readonly name: string; readonly value: string };
   /** 0 benign to 3 high. Absent when the source gave none, or gave -1 for unknown. */
   readonly severityLevel?: number;
-  readonly created?: number;
-  readonly updated?: number;
-  readonly description?: string;
   readonly attributes: readonly {
     readonly name: string;
     readonly value: unknown;
@@ -135,10 +129,8 @@ export interface SearchedIndicator extends TypedValue {
 }
 
 export interface SearchedObservable extends TypedValue {
-  readonly firstSeen?: number;
   readonly lastSeen?: number;
   readonly enclaveIds: readonly string[];
-  readonly tags: readonly string[];
 }
 
 export interface SafelistLibrary {

@@ -121,25 +121,16 @@ export interface Service {
    */
   reportValues(id: string): Promise<Listing<ReportValue>>;
 
-  /** A value may have any number of summaries. `enclaveIds` names the sources' enclaves; left out, all. */
-  summaries(values: readonly string[], page: number, enclaveIds?: readonly string[]): Promise<Page<Summary>>;
+  /** A value may have any number of summaries. */
+  summaries(values: readonly string[], page: number): Promise<Page<Summary>>;
   /** Computed over `enclaveIds` together; left out, all. Values that the service does not know are left out. */
   metadata(values: readonly string[], enclaveIds?: readonly string[]): Promise<Listing<Metadata>>;
   /** Private enclaves only, over at most 7 days, most recently updated first. */
   listIndicators(window: Window, page: number): Promise<Page<TypedValue>>;
-  /** Optional. Over less than a year, by `processedAt` ascending unless told, safelisted ones included. */
-  searchIndicators(
-    search: Window & {
-      readonly sortColumn?: 'CREATED' | 'UPDATED' | 'PROCESSED_AT';
-      readonly sortOrder?: 'ASC' | 'DESC';
-    },
-    cursor?: string,
-  ): Promise<CursorPage<SearchedIndicator>>;
-  /** Optional. Over less than a year, by `lastSeen` ascending unless told. */
-  searchObservables(
-    search: Window & { readonly sortOrder?: 'ASC' | 'DESC' },
-    cursor?: string,
-  ): Promise<CursorPage<SearchedObservable>>;
+  /** Optional. Over less than a year, the most recently processed first, safelisted ones included. */
+  searchIndicators(window: Window, cursor?: string): Promise<CursorPage<SearchedIndicator>>;
+  /** Optional. Over less than a year, the most recently seen first. */
+  searchObservables(window: Window, cursor?: string): Promise<CursorPage<SearchedObservable>>;
 
   whitelist(page: number): Promise<Page<TypedValue>>;
   /** Idempotent. Returns what was added: a value that the service does not take for an indicator is left out. */

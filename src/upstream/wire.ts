@@ -122,7 +122,6 @@ export const metadata: z.ZodType<records.Metadata> = spelled(
   typed.extend({
     firstSeen: timeIfSet,
     lastSeen: timeIfSet,
-    sightings: ifValid(z.number().int().nonnegative()),
     enclaveIds: list(name),
     tags: list(tag),
     source: ifValid(name),
@@ -131,8 +130,6 @@ export const metadata: z.ZodType<records.Metadata> = spelled(
 
 export const summary: z.ZodType<records.Summary> = z.object({
   value: name,
-  type: ifValid(name),
-  reportId: ifValid(name),
   enclaveId: ifValid(name),
   source: ifValid(spelled('name', 'key', z.object({ key: text, name: text }))),
   score: ifValid(z.object({ name: text, value: z.union([text, z.number().transform(String)]) })),
@@ -140,9 +137,6 @@ export const summary: z.ZodType<records.Summary> = z.object({
     .literal([-1, 0, 1, 2, 3])
     .nullish()
     .transform((level) => (level === -1 || level === null ? undefined : level)),
-  created: timeIfSet,
-  updated: timeIfSet,
-  description: ifValid(text),
   attributes: validOnes(
     spelled(
       'logicalType',
@@ -183,7 +177,7 @@ export const searchedIndicator: z.ZodType<records.SearchedIndicator> = z
 export const searchedObservable: z.ZodType<records.SearchedObservable> = spelled(
   'enclaveIds',
   'enclaveGuids',
-  typed.extend({ firstSeen: timeIfSet, lastSeen: timeIfSet, enclaveIds: list(name), tags: list(tagName) }),
+  typed.extend({ lastSeen: timeIfSet, enclaveIds: list(name) }),
 );
 
 export const safelistLibrary: z.ZodType<records.SafelistLibrary> = spelled(

@@ -43,7 +43,7 @@ test('ids and labels stay data in a URL', async () => {
 test('an empty list of enclaves means none, not all', async () => {
   const { service, requests } = await canned(() => [500, '']);
   expect((await service.listReports({ enclaveIds: [] })).items).toEqual([]);
-  expect((await service.summaries(['a.example'], 0, [])).items).toEqual([]);
+  expect((await service.metadata(['a.example'], [])).items).toEqual([]);
   expect(requests).toEqual([]);
 });
 
