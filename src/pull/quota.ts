@@ -7,7 +7,6 @@ const OPTIONAL: readonly Operation[] = [
   'searchSubmissions',
   'searchIndicators',
   'searchObservables',
-  'listIndicators',
   'safelists',
   'removeFromWhitelist',
 ];

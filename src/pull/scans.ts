@@ -5,16 +5,13 @@ import { readPullState, type Scan, updatePullState, writePullState } from '../st
 import { valuesUnsearchedSince } from '../store/pull/values.js';
 import type { Db } from '../store/store.js';
 import { failedAs } from '../upstream/error.js';
-import type { CursorPage } from '../upstream/service.js';
+import { type CursorPage, SEARCH_CAP } from '../upstream/service.js';
 import { takeSubmissions } from './reports/audit.js';
 import { SEARCH_WINDOW } from './reports/walk.js';
 import { activeKeys, enclaveFilter, ifOffered, type Job, type Sync, warn, warnOfMalformed } from './sync.js';
-import { storeValues } from './values/enrich.js';
+import { byName, storeValues } from './values/enrich.js';
 import { takeCandidates, takeIndicators } from './values/found.js';
-import { byName } from './values/rescore.js';
 
-/** The service's searches reach no further than this, and the page after it fails. */
-const SEARCH_CAP = 10_000;
 const LARGEST_PAGE = 1000;
 const LIST_WINDOW = 7 * DAY - SECOND;
 

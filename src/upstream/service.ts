@@ -34,6 +34,9 @@ export const PAGE_SIZE = {
   whitelist: 1000,
 } as const;
 
+/** The service's searches reach no further than this, and the page after it fails. */
+export const SEARCH_CAP = 10_000;
+
 /** Whether the service counts `from` and `to` as inside is unknown. It cuts too long a window silently, at `from`. */
 export interface Window {
   /**

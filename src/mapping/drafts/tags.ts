@@ -31,7 +31,7 @@ export function labelTags(
 }
 
 export function markingTag(mappings: Mappings, rank: number): string {
-  return tagOfTlp(mappings, tlpOfRank(rank)).toLowerCase();
+  return tagOfTlp(mappings, tlpOfRank(rank));
 }
 
 /**

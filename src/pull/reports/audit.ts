@@ -1,4 +1,3 @@
-import { refang } from '../../mapping/values/fang.js';
 import { valueKey } from '../../mapping/values/key.js';
 import { Blocklist } from '../../store/pull/blocklist.js';
 import { NEEDS } from '../../store/pull/facts.js';
@@ -12,6 +11,7 @@ import {
 import { readPullState, writePullState } from '../../store/pull/state.js';
 import type { Submission } from '../../upstream/service.js';
 import { activeKeys, type Job, type Sync } from '../sync.js';
+import { plainText } from './reading.js';
 import { toRead } from './record.js';
 
 const REPORTS_PER_STEP = 200;
@@ -83,7 +83,7 @@ function isAudited({ facts, draft, needs, missingSince }: PulledReport): boolean
 /** A service may leave whitelisted values out of a report's list. They have to be fetched once they are allowed. */
 function lacksAny({ facts }: PulledReport, keys: readonly string[], blocks: Blocklist): boolean {
   if (!facts || keys.length === 0) return false;
-  const text = refang(`${facts.title}\n${facts.body}`).toLowerCase();
+  const text = plainText(facts);
   const covered = (text.match(ADDRESSES) ?? []).map(valueKey).filter((key) => blocks.blocks(key));
   return [...keys.filter((key) => text.includes(key)), ...covered].some(
     (key) => !facts.values.some((value) => value.key === key),

@@ -9,14 +9,7 @@ import {
 } from '../../store/pull/reports.js';
 import { updatePullState } from '../../store/pull/state.js';
 import type { Db } from '../../store/store.js';
-import {
-  type Malformed,
-  PAGE_SIZE,
-  type Page,
-  type Report,
-  type ReportHeader,
-  type Window,
-} from '../../upstream/service.js';
+import type { Malformed, Page, Report, ReportHeader, Window } from '../../upstream/service.js';
 import { enclaveFilter, type Sync, warnOfMalformed } from '../sync.js';
 import { suspect, toRead, unreadReport, withRecord } from './record.js';
 
@@ -54,11 +47,7 @@ export async function listPage(
   await warnOfMalformed(sync, 'the report list', page.malformed);
   const records = [...page.items, ...page.malformed];
   const times = records.flatMap((record) => record.updated ?? []).sort((a, b) => b - a);
-  return {
-    ...page,
-    times,
-    full: times.length > 0 && (page.hasNext || records.length >= PAGE_SIZE.listReports),
-  };
+  return { ...page, times, full: times.length > 0 && page.hasNext };
 }
 
 /**
@@ -127,6 +116,6 @@ export function nameOf({ id, collection }: ReportKey): string {
   return `${collection} ${id}`;
 }
 
-export function keysOf(enclaves: readonly KnownEnclave[]): number[] {
+function keysOf(enclaves: readonly KnownEnclave[]): number[] {
   return enclaves.map((enclave) => enclave.collection.key);
 }

@@ -279,6 +279,6 @@ function hasStrangers(report: ReportFacts, listed: readonly HeldValue[]): boolea
   return listed.some(({ key, value }) => !known.has(key) && !text.includes(value.toLowerCase()));
 }
 
-function plainText(report: ReportFacts | undefined): string {
+export function plainText(report: ReportFacts | undefined): string {
   return report ? refang(`${report.title}\n${report.body}`).toLowerCase() : '';
 }

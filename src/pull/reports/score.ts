@@ -8,11 +8,10 @@ import { clearWarnings } from '../../store/pull/warnings.js';
 import type { Db } from '../../store/store.js';
 import { failedAs } from '../../upstream/error.js';
 import { activeKeys, type Job, type Sync, warn } from '../sync.js';
-import { enrich, nameOfValue, storeValues, unaskedValue } from '../values/enrich.js';
+import { byName, enrich, nameOfValue, storeValues, unaskedValue, VALUES_PER_CALL } from '../values/enrich.js';
 
 const REPORTS_PER_STEP = 128;
 const VALUES_PER_STEP = 2500;
-const VALUES_PER_CALL = 50;
 
 /** The last stage of a reading: fetches the scores of its values in batches, then hands it to the publisher. */
 export function scoreJob(sync: Sync, lane: WorkLane): Job {
@@ -78,9 +77,7 @@ async function lessWhitelisted(db: Db, reports: PulledReport[]): Promise<PulledR
 async function score(sync: Sync, reports: readonly PulledReport[]): Promise<void> {
   const { store, mappings } = sync;
   const keys = new Set(reports.flatMap((report) => report.draft?.values.map(({ key }) => key) ?? []));
-  const known = new Map(
-    (await findValues(store.read, [...keys])).map((value) => [nameOfValue(value), value]),
-  );
+  const known = byName(await findValues(store.read, [...keys]));
   const toAsk = new Map<string, PulledValue>();
   const toNote = new Map<string, PulledValue>();
   const unmapped: { held: HeldValue; reason: 'unknown-type' | 'malformed-value' }[] = [];

@@ -1,9 +1,14 @@
 import { formatTimestamp } from '../../stix/timestamp.js';
 import type { KnownEnclave } from '../../store/pull/enclaves.js';
-import { PAGE_SIZE, type Report, type ReportHeader, type Window } from '../../upstream/service.js';
+import {
+  PAGE_SIZE,
+  type Report,
+  type ReportHeader,
+  SEARCH_CAP,
+  type Window,
+} from '../../upstream/service.js';
 import { enclaveFilter, ifOffered, type Sync, warn } from '../sync.js';
 
-const SEARCH_CAP = 10_000;
 const MAX_PASSES = 4;
 
 interface Tied {

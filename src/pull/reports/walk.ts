@@ -3,7 +3,7 @@ import type { KnownEnclave } from '../../store/pull/enclaves.js';
 import type { WorkLane } from '../../store/pull/facts.js';
 import { countDueReports, latestUpdate } from '../../store/pull/reports.js';
 import { readPullState, updatePullState, type Walk, writePullState } from '../../store/pull/state.js';
-import { UpstreamError } from '../../upstream/error.js';
+import { failedAs, UpstreamError } from '../../upstream/error.js';
 import type { Page, ReportHeader } from '../../upstream/service.js';
 import { activeKeys, enclaveFilter, ifOffered, type Job, type Sync } from '../sync.js';
 import { type Listed, type ListPage, listPage, takeListing } from './listed.js';
@@ -131,8 +131,7 @@ async function searchHints(
     ifOffered(sync, 'the report search', () => sync.service.searchReports(window, 0)).catch(
       (error: unknown) => {
         // A search that is out of order must not hold up a walk that can do without it.
-        if (error instanceof UpstreamError && ['unavailable', 'bad-reply'].includes(error.reason))
-          return undefined;
+        if (failedAs(error, 'unavailable', 'bad-reply')) return undefined;
         throw error;
       },
     );

@@ -13,8 +13,15 @@ import { type Sync, serviceNow } from '../sync.js';
 import { lookUpMetadata, lookUpVerdicts } from './lookups.js';
 import { standingOf } from './search-only.js';
 
+/** How many values a step may take on for each call that it can afford. */
+export const VALUES_PER_CALL = 50;
+
 export function nameOfValue({ collection, key }: { collection: number; key: string }): string {
   return `${collection} ${key}`;
+}
+
+export function byName(values: readonly PulledValue[]): Map<string, PulledValue> {
+  return new Map(values.map((value) => [nameOfValue(value), value]));
 }
 
 export function unaskedValue(

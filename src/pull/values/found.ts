@@ -6,9 +6,8 @@ import type { SearchedIndicator, SearchedObservable, TypedValue } from '../../up
 import { heldValue } from '../reports/reading.js';
 import { warnOfUnmapped } from '../reports/score.js';
 import { type Sync, serviceNow } from '../sync.js';
-import { nameOfValue, storeValues, unaskedValue } from './enrich.js';
+import { byName, nameOfValue, storeValues, unaskedValue } from './enrich.js';
 import { lookUpMetadata } from './lookups.js';
-import { byName } from './rescore.js';
 
 /** Stores what the indicator search says of each value. One that no report holds is queued to be asked about. */
 export async function takeIndicators(

@@ -1,12 +1,11 @@
 import type { WorkLane } from '../../store/pull/facts.js';
 import { readPullState, writePullState } from '../../store/pull/state.js';
-import { heldValuesAfter, type PulledValue, queuedValues, saveValues } from '../../store/pull/values.js';
+import { heldValuesAfter, queuedValues, saveValues } from '../../store/pull/values.js';
 import { failedAs } from '../../upstream/error.js';
 import { activeKeys, type Job, type Sync } from '../sync.js';
-import { enrich, nameOfValue, storeValues } from './enrich.js';
+import { byName, enrich, storeValues, VALUES_PER_CALL } from './enrich.js';
 
 const VALUES_PER_STEP = 1000;
-const VALUES_PER_CALL = 50;
 
 /** Asks about the values that a search turned up, and those of which something is in doubt. */
 export function valuesJob(sync: Sync, lane: WorkLane): Job {
@@ -71,8 +70,4 @@ export function rescoreJob(sync: Sync): Job {
 
 function stepSize({ allowance, clock }: Sync, lane: WorkLane): number {
   return Math.min(VALUES_PER_STEP, Math.max(2, allowance.calls(lane, clock.now())) * VALUES_PER_CALL);
-}
-
-export function byName(values: readonly PulledValue[]): Map<string, PulledValue> {
-  return new Map(values.map((value) => [nameOfValue(value), value]));
 }

@@ -58,7 +58,7 @@ const STATES = {
   indicatorSearch: z
     .object({
       processedAt: time.optional(),
-      /** When the last two complete scans began, and the one under way. */
+      /** When the last complete scan began, and the one under way. */
       complete: z.array(time).default([]),
       running: time.optional(),
     })
