@@ -8,7 +8,7 @@ import { BUILT_IN_HUB, bindUpstream } from '../../src/pull/binding.js';
 import { readAudit } from '../../src/store/access/audit.js';
 import { readSyncStatus } from '../../src/store/pull/status.js';
 import { acquireSyncLock } from '../../src/store/sync-lock.js';
-import { runCli } from '../support/cli.js';
+import { runCli, upstreamVariables } from '../support/cli.js';
 import { manualClock } from '../support/clock.js';
 import { scratchFolder } from '../support/scratch.js';
 import { scratchStore } from '../support/store.js';
@@ -20,9 +20,7 @@ function cli(rig, ...args) {
   const env = {
     BRIDGE_DATA_DIR: rig.location.dataDir,
     BRIDGE_DATABASE_URL: rig.location.databaseUrl,
-    BRIDGE_UPSTREAM_URL: rig.proxy.url,
-    BRIDGE_UPSTREAM_KEY: rig.bridgeUser.apiKey,
-    BRIDGE_UPSTREAM_SECRET: rig.bridgeUser.apiSecret,
+    ...upstreamVariables(rig.proxy, rig.bridgeUser),
     BRIDGE_UPSTREAM_RATE: '0',
   };
   return runCli(args, { env });

@@ -8,7 +8,7 @@ import { bindUpstream } from '../../src/pull/binding.js';
 import { openStore } from '../../src/store/open.js';
 import { raiseWarning } from '../../src/store/pull/warnings.js';
 import { authority, certificate, saveFiles, serverCertificate } from '../access/certificates.js';
-import { runCli, spawnServer } from '../support/cli.js';
+import { runCli, spawnServer, upstreamVariables } from '../support/cli.js';
 import { startHub } from '../support/hub.js';
 import { scratchFolder } from '../support/scratch.js';
 import { splice, tunnelTo } from './tunnel.js';
@@ -26,13 +26,7 @@ async function doctor(dataDir, env = {}, ...flags) {
 async function hubWithUser() {
   const hub = await startHub();
   onTestFinished(() => hub.close());
-  const { apiKey, apiSecret } = hub.addUser([hub.addEnclave('Incidents')]);
-  const env = {
-    BRIDGE_UPSTREAM_URL: hub.url,
-    BRIDGE_UPSTREAM_KEY: apiKey,
-    BRIDGE_UPSTREAM_SECRET: apiSecret,
-  };
-  return { hub, env };
+  return { hub, env: upstreamVariables(hub, hub.addUser([hub.addEnclave('Incidents')])) };
 }
 
 test('before the first start it creates nothing, and beside a running bridge it tries the built-in hub', async () => {
