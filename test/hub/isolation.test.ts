@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
 import { addCompany, setLimits } from '../../src/hub/admin/companies.js';
+import { removeEnclave } from '../../src/hub/admin/enclaves.js';
 import { addRedactionTerm } from '../../src/hub/admin/redaction.js';
+import { addBridgeSecret } from '../../src/hub/admin/users.js';
 import { OPERATIONS } from '../../src/hub/api/operations.js';
 import { COMMON, furnish, requestsAbout, send, view } from './every-route.js';
 import { scene } from './scene.js';
@@ -41,6 +43,33 @@ test("no reply to a company, counts and scores included, depends on another's da
 
   expect(await look()).toEqual(before);
   expect(Object.values(before[0]).filter(({ status }) => status !== 200)).toEqual([]);
+});
+
+test('a source moves processedAt only in enclaves whose readers can all read it', async () => {
+  const { hub, user, main, other, clock, submit } = await scene();
+  const [paid, open] = [hub.addEnclave('Paid'), hub.addEnclave('Open', { public: true })];
+  const enclaves = [main, other, open];
+  for (const enclave of [paid, open]) hub.grant(user, enclave);
+  hub.addUser({ [other]: 'read', [main]: 'create', [paid]: 'create' });
+  addBridgeSecret(hub.db);
+  for (const enclave of enclaves) await submit(COMMON, { enclave });
+  async function movedBy(change) {
+    clock.advance(1000);
+    change();
+    const search = {
+      enclaveGuids: enclaves,
+      sortColumn: 'PROCESSED_AT',
+      sortOrder: 'ASC',
+      from: clock.now(),
+    };
+    return (await user.post('/2.0/indicators/search', search)).items.map(({ enclaveGuid }) => enclaveGuid);
+  }
+  const paidScore = (severity) => () => hub.score(COMMON, severity, { source: 'Paid', enclave: paid });
+
+  for (const severity of [3, null, 2]) expect(await movedBy(paidScore(severity))).toEqual([main]);
+  expect(await movedBy(() => removeEnclave(hub.db, paid, true))).toEqual([main]);
+  expect(await movedBy(() => hub.score(COMMON, 1, { source: 'Free' }))).toEqual(enclaves);
+  expect(await movedBy(() => removeEnclave(hub.db, 'Free', true))).toEqual(enclaves);
 });
 
 test("a company that knows all of another's ids can neither read nor change anything with them", async () => {

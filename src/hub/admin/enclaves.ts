@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Enclave, EnclaveType } from '../access/caller.js';
 import type { HubDb } from '../db/database.js';
 import { badRequest, notFound, quote } from '../errors.js';
+import { markRescored } from '../indicators/rescoring.js';
 import { checkedName } from './names.js';
 
 export interface EnclaveOptions {
@@ -86,6 +87,8 @@ export function removeEnclave(db: HubDb, enclave: string, withContents: boolean)
         `Enclave ${quote(enclave)} is not empty. Pass --force to delete its contents with it.`,
       );
     }
+    const scored = 'SELECT entity_id FROM statements WHERE enclave_id = @id AND source_id IS NOT NULL';
+    markRescored(db, id, db.column<number>(scored, { id }));
     db.run('DELETE FROM enclaves WHERE id = @id', { id });
   });
 }

@@ -1,6 +1,7 @@
-import { type HubDb, within } from '../db/database.js';
+import type { HubDb } from '../db/database.js';
 import { badRequest, notFound, quote } from '../errors.js';
 import { internEntities } from '../indicators/entities.js';
+import { markRescored } from '../indicators/rescoring.js';
 import { putStatement, removeStatements, type StatedEntity } from '../indicators/statements.js';
 import { createReport } from '../reports/writing.js';
 import { addEnclave, findEnclave } from './enclaves.js';
@@ -92,6 +93,7 @@ export function putSourceEntries(db: HubDb, source: Source, entries: readonly St
     const changed = stored.filter(({ id, statement }) => putStatement(db, id, origin, statement));
     markRescored(
       db,
+      source.enclaveId,
       changed.map(({ id }) => id),
     );
     return stored.map(({ id }) => id);
@@ -105,7 +107,7 @@ export function sourceEntityIds(db: HubDb, source: Source): number[] {
 export function removeSourceEntries(db: HubDb, source: Source, entityIds: readonly number[]): void {
   db.write(() => {
     removeStatements(db, entityIds, source);
-    markRescored(db, entityIds);
+    markRescored(db, source.enclaveId, entityIds);
   });
 }
 
@@ -118,15 +120,4 @@ export function removeSource(db: HubDb, source: Source): void {
     });
     db.run('DELETE FROM sources WHERE id = @id', { id: source.id });
   });
-}
-
-/** Lets a search on PROCESSED_AT find a new score in every enclave that holds the value. */
-function markRescored(db: HubDb, entityIds: readonly number[]): void {
-  db.run(
-    `UPDATE indicators SET processed_at = max(processed_at, @now) WHERE entity_id ${within('entityIds')}`,
-    {
-      entityIds,
-      now: db.clock.now(),
-    },
-  );
 }
