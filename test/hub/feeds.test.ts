@@ -91,6 +91,12 @@ test('unknown headers are listed, and can be named', () => {
   expect(scored(file, { column: { value: 'adresse', score: 'Stufe' } })).toEqual(BOTH);
 });
 
+test('without a header, any column can be named by its number', () => {
+  const file = '192.0.2.1,ip,high\nevil.example.com,domain,low';
+  expect(scored(file, { column: { value: '1', type: '2', score: '3' } })).toEqual(BOTH);
+  expect(scored('192.0.2.1', { column: { value: '1' }, severity: 'high' })).toEqual([BOTH[0]]);
+});
+
 test('a bad row is rejected alone, with its line and the cause', () => {
   const { entries, rejected } = read(
     'value,score,note\nwords here,1\n192.0.2.1,hihg\n192.0.2.2,1,"open\n192.0.2.3,1,a,b\n192.0.2.4,2,"fine"',
@@ -133,8 +139,9 @@ describe('scores', () => {
     expect(severities('score', ['7/10', '2/5'])).toEqual([3, 2]);
   });
 
-  test('no confidence is not benign', () => {
-    expect(severities('confidence', [0, 90])).toEqual([undefined, 3]);
+  test('no confidence is not benign, but the word is', () => {
+    expect(severities('confidence', [0, '0%', 90])).toEqual([undefined, undefined, 3]);
+    expect(severities('confidence', ['false positive', 0], { severity: 'high' })).toEqual([0, 3]);
   });
 
   test('a scale that is not plain must be given', () => {

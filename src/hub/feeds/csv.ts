@@ -118,7 +118,7 @@ function layoutOf(lines: readonly string[], chosen: ChosenColumns): Layout {
       if (isTitle && holdsHeader(lines.slice(index + 1), chosen)) continue;
       const fits = above?.delimiter === record.delimiter && above.headers.length === record.headers.length;
       if (best) return best.headers.length > 1 ? best : { ...best, delimiter: '\0' };
-      return fits && above && above.headers.length > 1 ? above : bareLayout(lines, index, record);
+      return fits && above && above.headers.length > 1 ? above : bareLayout(lines, index, record, chosen);
     }
     if (line.trim() !== '' && !COMMENT.test(line)) above = readings[0];
   }
@@ -134,19 +134,30 @@ function holdsHeader(lines: readonly string[], chosen: ChosenColumns): boolean {
 
 const isValue = (cell: string): boolean => classify(cell) !== undefined;
 
-/** With no header, the columns go by their numbers, and by what they hold where that is plain. */
-function bareLayout(lines: readonly string[], skip: number, { delimiter, headers: first }: Layout): Layout {
+/** With no header, a column goes by its number, or by what it plainly holds unless the operator gave its number. */
+function bareLayout(
+  lines: readonly string[],
+  skip: number,
+  { delimiter, headers: first }: Layout,
+  chosen: ChosenColumns,
+): Layout {
+  const header = (at: number, holds?: string): string => {
+    const number = String(at + 1);
+    return holds && !Object.values(chosen).includes(number) ? holds : number;
+  };
   const records = lines.slice(skip).filter((line) => line.trim() !== '' && !COMMENT.test(line));
   const sample = records.map((line) => cellsOf(line, delimiter) ?? []);
   // A list of URLs has commas in some of its lines.
   if (sample.some((cells) => cells.length === 1) && isValue(records[0] ?? '')) {
-    return { delimiter: '\0', headers: ['value'], skip };
+    return { delimiter: '\0', headers: [header(0, 'value')], skip };
   }
   const value = first.findIndex(isValue);
   const scores = first.flatMap((cell, at) =>
     at > value && cell !== '' && sample.every((cells) => isScore(cells[at] ?? '')) ? [at] : [],
   );
   const score = scores.length === 1 ? scores[0] : undefined;
-  const headers = first.map((_, at) => (at === value ? 'value' : at === score ? 'score' : String(at + 1)));
+  const headers = first.map((_, at) =>
+    header(at, at === value ? 'value' : at === score ? 'score' : undefined),
+  );
   return { delimiter, headers, skip };
 }

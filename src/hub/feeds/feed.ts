@@ -64,7 +64,7 @@ export function readFeed(db: HubDb, bytes: Buffer, options: FeedOptions): Feed {
     const written = cellOf(row, 'score');
     const stated = severityOf(written, scale);
     // No confidence that a value is malicious is not a finding that it is benign.
-    const own = isConfidence && stated === 0 ? undefined : stated;
+    const own = isConfidence && stated === 0 && /\d/.test(written) ? undefined : stated;
     const [firstSeen, lastSeen, validFrom, validUntil] = DATE_FIELDS.map((field) =>
       timeOf(cellOf(row, field), dateOrder),
     );
