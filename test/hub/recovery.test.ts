@@ -4,7 +4,7 @@ import { MINUTE } from '../../src/clock/duration.js';
 import { addEnclave } from '../../src/hub/admin/enclaves.js';
 import { addUser } from '../../src/hub/admin/users.js';
 import { HubDb } from '../../src/hub/db/database.js';
-import { spawnCli } from '../support/cli.js';
+import { spawnServer } from '../support/cli.js';
 import { hubUser, startHub } from '../support/hub.js';
 import { scratchFolder } from '../support/scratch.js';
 import { hashes, idsIn, scene, valuesIn } from './scene.js';
@@ -19,13 +19,11 @@ test('a hub that is killed part-way through extraction finishes it at its next s
   db.run(
     `CREATE TRIGGER stall AFTER INSERT ON occurrences WHEN new.entity_id = 500 BEGIN SELECT RAISE(ABORT, 'stalled'); END`,
   );
-  const { child, output, ended } = spawnCli(['hub', 'serve', '--data-dir', dataDir, '--port', '0', '--json']);
-  onTestFinished(() => void child.kill('SIGKILL'));
-  const url = await vi.waitUntil(() => /"url":"(.*?)"/.exec(output.stdout)?.[1], { timeout: 60_000 });
+  const { url, stop } = await spawnServer(['hub', 'serve', '--data-dir', dataDir]);
+  onTestFinished(() => void stop('SIGKILL'));
   const id = await hubUser(url, keys).submit(enclave, { body: hashes(1000).join('\n') });
   await vi.waitUntil(() => db.get('SELECT 1 FROM index_queue WHERE failed_at'), { timeout: 60_000 });
-  child.kill('SIGKILL');
-  await ended;
+  await stop('SIGKILL');
   db.run('DROP TRIGGER stall');
   db.run('UPDATE index_queue SET failed_at = NULL');
   expect(db.column('SELECT count(*) FROM occurrences')).toEqual([400]);

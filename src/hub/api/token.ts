@@ -5,7 +5,6 @@ import type { HubDb } from '../db/database.js';
 /** The client credentials grant of RFC 6749, section 4.4. */
 export function tokenEndpoint(db: HubDb): RequestHandler {
   return (request, response) => {
-    response.set('Cache-Control', 'no-store');
     const [, encoded = ''] = /^Basic +(\S+)$/i.exec(request.get('Authorization') ?? '') ?? [];
     const [apiKey = '', ...secret] = Buffer.from(encoded, 'base64').toString().split(':');
     const issued = issueToken(db, apiKey, secret.join(':'));

@@ -27,6 +27,11 @@ export interface Entity {
 
 export const entityKey = ({ type, value }: { type: string; value: string }): string => `${type}|${value}`;
 
+/** One item for each type and value: the last, in the place of the first. */
+export function distinct<T extends { type: string; value: string }>(items: readonly T[]): T[] {
+  return [...new Map(items.map((item) => [entityKey(item), item])).values()];
+}
+
 export const isObservable = <T extends Entity>(entity: T): entity is T & { type: ObservableType } =>
   entity.type !== 'CVE' && entity.type !== 'MALWARE';
 

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { HubDb } from '../db/database.js';
 import { badRequest, quote, tooLarge } from '../errors.js';
 import { classifyAs } from '../extraction/classify.js';
-import { entityKey, OBSERVABLE_TYPES } from '../extraction/entity.js';
+import { distinct, OBSERVABLE_TYPES } from '../extraction/entity.js';
 import { extract } from '../extraction/extract.js';
 import { malwareNames } from '../indicators/recognise.js';
 import { ATTRIBUTE_TYPES, SEVERITIES } from '../indicators/statements.js';
@@ -49,15 +49,14 @@ export async function findValues(db: HubDb, { kind, body }: Content, limit?: num
   return extract(text, malwareNames(db), limit);
 }
 
-/** The values in a report that is about to be stored; refuses one that is too large. */
-export async function admitValues(db: HubDb, content: Content): Promise<Finding[]> {
+/** Refuses a report that is too large, or that states a value of the wrong type. */
+export async function admitValues(db: HubDb, content: Content): Promise<void> {
   if (Buffer.byteLength(content.body) > LARGEST_BODY_BYTES) {
     throw tooLarge(`A report's body can be at most ${LARGEST_BODY_BYTES} bytes long.`);
   }
   const found = await findValues(db, content, MOST_INDICATORS);
   if (found.length > MOST_INDICATORS)
     throw tooLarge(`A report can hold at most ${MOST_INDICATORS} indicators.`);
-  return found;
 }
 
 function stringsIn(json: unknown): string[] {
@@ -87,5 +86,5 @@ async function statedValues(body: string): Promise<Finding[]> {
     };
     return [{ ...entity, statement, tags: item.tags ?? [] }];
   });
-  return [...new Map(findings.map((finding) => [entityKey(finding), finding])).values()];
+  return distinct(findings);
 }

@@ -35,11 +35,11 @@ export function listedIds(list: 'whitelisted' | 'safelisted'): string {
     CROSS JOIN entities e ON e.range_start BETWEEN w.range_start AND w.range_end WHERE ${own} AND w.type = 'CIDR_BLOCK'`;
 }
 
-export function isListed(db: HubDb, companyId: number, entityId: number, test: string): boolean {
-  return (
-    db.get(`SELECT 1 FROM entities e WHERE e.id = @entityId AND ${test}`, { companyId, entityId }) !==
-    undefined
-  );
+export function isSafelisted(db: HubDb, companyId: number, entityId: number): boolean {
+  return !!db.get(`SELECT 1 FROM entities e WHERE e.id = @entityId AND ${onSafelist}`, {
+    companyId,
+    entityId,
+  });
 }
 
 export function insertEntries(db: HubDb, user: User, libraryId: number, entities: readonly Entity[]): void {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { badRequest, notFound, quote } from '../../errors.js';
-import { entityKey, INDICATOR_ENTITY_TYPES, indicatorType } from '../../extraction/entity.js';
+import { distinct, entityKey, INDICATOR_ENTITY_TYPES, indicatorType } from '../../extraction/entity.js';
 import { findEntities, findListedEntities, type StoredEntity } from '../../indicators/entities.js';
 import { presenceOf } from '../../indicators/search.js';
 import { type StoredStatement, statementsAbout } from '../../indicators/statements.js';
@@ -96,10 +96,6 @@ function presentSummary(
     })),
     severityLevel: statement.severity ?? undefined,
   };
-}
-
-function distinct(entities: readonly StoredEntity[]): StoredEntity[] {
-  return [...new Map(entities.map((entity) => [entity.id, entity])).values()];
 }
 
 async function metadataOf(

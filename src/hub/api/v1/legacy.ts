@@ -94,6 +94,16 @@ async function save(
   };
 }
 
+function update(
+  call: Call,
+  id: string,
+  type: z.output<typeof idType>,
+  request: LegacyRequest,
+): ReturnType<typeof save> {
+  const reference = { id, external: type === 'EXTERNAL', enclaveGuid: request.enclaveIds?.[0] };
+  return save(call, request, () => findReportToEdit(call.db, call.caller, reference));
+}
+
 const latestQuery = z.object({
   source: word(['INCIDENT_REPORT', 'OSINT']).default('INCIDENT_REPORT'),
   types: list,
@@ -154,14 +164,7 @@ export const legacyOperations: Operation[] = [
       body: legacyRequest,
       response: legacyResult,
     },
-    (call, { path, query, body }) => {
-      const reference = {
-        id: path.id,
-        external: query.idType === 'EXTERNAL',
-        enclaveGuid: body.enclaveIds?.[0],
-      };
-      return save(call, body, () => findReportToEdit(call.db, call.caller, reference));
-    },
+    (call, { path, query, body }) => update(call, path.id, query.idType, body),
   ),
 
   operation(
@@ -173,14 +176,7 @@ export const legacyOperations: Operation[] = [
       body: legacyRequest,
       response: legacyResult,
     },
-    (call, { query, body }) => {
-      const reference = {
-        id: query.id,
-        external: query.idType === 'EXTERNAL',
-        enclaveGuid: body.enclaveIds?.[0],
-      };
-      return save(call, body, () => findReportToEdit(call.db, call.caller, reference));
-    },
+    (call, { query, body }) => update(call, query.id, query.idType, body),
   ),
 
   operation(

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { ENTITY_TYPES, entityKey } from '../../extraction/entity.js';
+import { distinct, ENTITY_TYPES } from '../../extraction/entity.js';
 import { recognise } from '../../indicators/recognise.js';
 import { addToWhitelist, listEntries, removeFromWhitelist, WHITELIST } from '../../safelists/entries.js';
 import { flatMapInSteps } from '../../steps.js';
@@ -17,7 +17,7 @@ export const whitelistOperations: Operation[] = [
     },
     async ({ db, caller }, { body }) => {
       const found = await flatMapInSteps(body, (value) => [recognise(db, value) ?? []].flat());
-      const entities = [...new Map(found.map((entity) => [entityKey(entity), entity])).values()];
+      const entities = distinct(found);
       await addToWhitelist(db, caller.user, entities);
       return entities.map(presentIndicator);
     },

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { notFound, quote } from '../../errors.js';
-import { entityKey, OBSERVABLE_TYPES } from '../../extraction/entity.js';
+import { distinct, OBSERVABLE_TYPES } from '../../extraction/entity.js';
 import {
   countIndicators,
   type IndicatorFilter,
@@ -13,7 +13,7 @@ import { SEVERITIES, statementsAbout } from '../../indicators/statements.js';
 import { alterIndicatorTags, tagsOfEntity } from '../../indicators/tags.js';
 import { attribute, observable } from '../../reports/findings.js';
 import { inheritedTags } from '../../reports/tags.js';
-import { isListed, onSafelist } from '../../safelists/entries.js';
+import { isSafelisted } from '../../safelists/entries.js';
 import { tagName } from '../../tag-names.js';
 import { type Call, type Operation, operation } from '../operation.js';
 import { word } from '../parameters.js';
@@ -94,7 +94,7 @@ function presentIndicator(
     observable: { value: row.value, type: row.type },
     priorityScore:
       SEVERITIES[scored.reduce((most, each) => Math.max(most, each.severity ?? -1), -1)] ?? 'UNKNOWN',
-    attributes: [...new Map(attributes.map((each) => [entityKey(each), each])).values()],
+    attributes: distinct(attributes),
     userTags: tagNames(call, row.id, [row.enclaveId]),
     submissionTags: inheritedTags(db, row.id, row.enclaveId),
     scoreContexts: scored.map(({ enclaveId, sourceName, severity, properties = {} }) => {
@@ -113,7 +113,7 @@ function presentIndicator(
     processedAt: row.processedAt,
     validFrom: own.find((statement) => statement.validFrom !== undefined)?.validFrom,
     validUntil: own.find((statement) => statement.validUntil !== undefined)?.validUntil,
-    safelisted: isListed(db, caller.user.companyId, row.id, onSafelist),
+    safelisted: isSafelisted(db, caller.user.companyId, row.id),
   };
 }
 
