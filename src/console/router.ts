@@ -13,8 +13,10 @@ import { AccountError } from '../access/account-input.js';
 import { addressOf } from '../access/addresses.js';
 import type { Clock } from '../clock/clock.js';
 import { hashSecret, secretMatches } from '../secrets/secret.js';
+import { isDiskFull } from '../sqlite/disk-full.js';
 import { storable } from '../store/batch.js';
 import type { Store } from '../store/store.js';
+import { isUnavailable } from '../store/unavailable.js';
 import { loadAssets } from './assets.js';
 import { sameOrigin, securityHeaders } from './guards.js';
 import { ACTIONS, type Handler, PAGES } from './pages/routes.js';
@@ -27,6 +29,8 @@ import { framedPage, lonePage, type Site } from './view/layout.js';
 import { emptyState } from './view/widgets.js';
 import { Refusal, type Reply, type Visit } from './visit.js';
 import type { Vocabulary } from './vocabulary.js';
+
+const RETRY_AFTER_SECONDS = 5;
 
 export interface ConsoleParts {
   store: Store;
@@ -136,16 +140,27 @@ function refusalPage(error: unknown): Reply {
 }
 
 function renderErrors(site: Site, logger: Logger): ErrorRequestHandler {
-  return (error: Error & { status?: number }, _request, response, next) => {
+  return (error: Error, _request, response, next) => {
     if (response.headersSent) return next(error);
     const requestId = response.getHeader('x-request-id');
-    // Express marks a malformed path or form with a status.
-    const status = error.status && error.status >= 400 && error.status < 500 ? error.status : 500;
-    if (status === 500) logger.error({ err: error, requestId }, 'A console page failed');
-    const message =
-      status === 500 ? `The server's log has the cause, under the request id ${requestId}.` : error.message;
+    const { status, message } = explainError(error, requestId);
+    if (status >= 500) logger.error({ err: error, requestId }, 'A console page failed');
+    if (status === 503) response.setHeader('Retry-After', RETRY_AFTER_SECONDS);
     const title = STATUS_CODES[status] ?? 'Error';
     const body = html`<h1>${title}</h1><p>${message}</p><p><a href="${site.base}/">Back to the console</a></p>`;
     response.status(status).send(lonePage(site, title, body));
   };
+}
+
+function explainError(
+  error: Error & { status?: number },
+  requestId: unknown,
+): { status: number; message: string } {
+  // Express marks a malformed path or form with a status.
+  const { status = 500, message } = error;
+  if (status >= 400 && status < 500) return { status, message };
+  if (isDiskFull(error)) return { status: 507, message: "The server's disk is full, so nothing was done." };
+  if (isUnavailable(error))
+    return { status: 503, message: "The server's database is not answering. Try again shortly." };
+  return { status: 500, message: `The server's log has the cause, under the request id ${requestId}.` };
 }

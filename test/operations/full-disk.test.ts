@@ -4,8 +4,9 @@ import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { expect, onTestFinished, test } from 'vitest';
 import { writeBackup } from '../../src/cli/operations/backup.js';
+import { visitor } from '../console/visitor.js';
 import { taxiiClient } from '../support/bridge.js';
-import { spawnCli, spawnServer } from '../support/cli.js';
+import { spawnCli, spawnServer, upstreamVariables } from '../support/cli.js';
 import { scratchFolder } from '../support/scratch.js';
 import { indicator, poller, startRig } from './rig.js';
 
@@ -25,12 +26,11 @@ const many = (count) => Array.from({ length: count }, (_, n) => indicator(`h${n}
 withLimits('a full disk refuses a POST and holds up sync, while polls go on, and both recover', async () => {
   const rig = await startRig();
   const { alpha, analyst, dataDir } = rig;
+  const operator = await rig.bridge.account([], { operator: true });
   await rig.stop();
   const server = await spawnServer(['serve', '--data-dir', dataDir, '--sync-interval', '200ms'], {
     env: {
-      BRIDGE_UPSTREAM_URL: rig.hub.url,
-      BRIDGE_UPSTREAM_KEY: analyst.apiKey,
-      BRIDGE_UPSTREAM_SECRET: analyst.apiSecret,
+      ...upstreamVariables(rig.hub, analyst),
       BRIDGE_UPSTREAM_RATE: '0',
     },
   });
@@ -60,6 +60,10 @@ withLimits('a full disk refuses a POST and holds up sync, while polls go on, and
   expect(siem.received.filter(({ type }) => type === 'indicator')).toHaveLength(302);
 
   limit(server.child, 1);
+  expect(await visitor(server.url).signIn(operator)).toMatchObject({
+    status: 507,
+    text: expect.stringContaining('disk is full'),
+  });
   expect(await server.stop()).toMatchObject({ code: 0 });
   expect(integrityOf(join(dataDir, 'bridge.db'))).toBe('ok');
 });

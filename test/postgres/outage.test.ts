@@ -2,6 +2,7 @@ import { sql } from 'kysely';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { openPostgresStore } from '../../src/store/drivers/postgres.js';
 import { isUnavailable } from '../../src/store/unavailable.js';
+import { signedIn } from '../console/visitor.js';
 import { indicator } from '../push/objects.js';
 import { taxiiClient } from '../support/bridge.js';
 import { spawnServer, upstreamVariables } from '../support/cli.js';
@@ -28,6 +29,7 @@ test('while the database is down requests get 503 with Retry-After, and afterwar
   const path = `/intel/collections/${enclave}/objects/`;
   const body = { objects: [indicator('a.example.com')] };
   const ask = () => Promise.all([client.get(path), client.call('POST', path, { body })]);
+  const operator = await signedIn(server.url, server.account);
   await postgres.restart(async () => {
     for (const reply of [...(await ask()), ...(await ask())]) {
       expect(reply).toMatchObject({
@@ -37,8 +39,16 @@ test('while the database is down requests get 503 with Retry-After, and afterwar
       });
       expect(reply.text).not.toContain('127.0.0.1');
     }
+    for (const page of [await operator.get('/'), await operator.signIn(server.account)]) {
+      expect(page).toMatchObject({
+        status: 503,
+        headers: { 'retry-after': '5' },
+        text: expect.stringContaining('database is not answering'),
+      });
+    }
   });
   await eventually(async () => expect((await ask()).map(({ status }) => status)).toEqual([200, 202]));
+  await eventually(async () => expect(await operator.isSignedIn()).toBe(true));
 });
 
 test('a query that gets no answer is given up as an outage, and a mistaken one is no outage', async () => {
