@@ -6,7 +6,7 @@ import { bridgeCommand, settingsOf } from '../../src/cli/command.js';
 import { createProgram } from '../../src/cli/program.js';
 import { resolveSettings } from '../../src/cli/settings/resolve.js';
 import { SETTINGS } from '../../src/cli/settings/table.js';
-import { runCli, spawnServer } from '../support/cli.js';
+import { runCli, spawnServer, upstreamVariables } from '../support/cli.js';
 import { startHub } from '../support/hub.js';
 import { freePort } from '../support/postgres.js';
 import { scratchFolder } from '../support/scratch.js';
@@ -126,12 +126,13 @@ test('secrets reach no log or message, even when they are wrong', async () => {
   const hub = await startHub();
   onTestFinished(hub.close);
   const dataDir = scratchFolder();
-  const env = { BRIDGE_UPSTREAM_URL: hub.url, BRIDGE_UPSTREAM_KEY: 'key', BRIDGE_UPSTREAM_SECRET: SECRET };
+  const env = upstreamVariables(hub, { apiKey: 'key', apiSecret: SECRET });
   const server = await spawnServer(['serve', '--data-dir', dataDir, '--log-level', 'debug'], { env });
   onTestFinished(() => server.stop('SIGKILL'));
   await expect.poll(() => server.output.stderr, { timeout: 60_000 }).toContain('sync failed');
   const health = ['health', '--port', new URL(server.url).port];
   expect(await runCli(health)).toMatchObject({ code: 0 });
+  expect(await runCli([...health, '--host', '[127.0.0.1]'])).toMatchObject({ code: 0 });
   const served = await server.stop();
   expect(await runCli(health)).toMatchObject({ code: 1, stdout: expect.stringContaining('ECONNREFUSED') });
 

@@ -14,8 +14,10 @@ export function healthCommand(): Command {
   return command.addHelpText('after', '\nExits 1 unless it answers 200.').action(async () => {
     const { host, port, 'tls-cert': certificate } = settingsOf(command);
     const { get } = await (certificate ? import('node:https') : import('node:http'));
+    // The server takes an IPv6 address in brackets too.
+    const bare = host.replace(/^\[(.*)\]$/, '$1');
     const request = get({
-      host: WILDCARDS[host] ?? host,
+      host: WILDCARDS[bare] ?? bare,
       port,
       path: '/healthz',
       agent: false,
