@@ -7,13 +7,13 @@ import { readStatus } from '../../console/status/status.js';
 import { tlpName } from '../../console/view/format.js';
 import { findAccount } from '../../store/access/accounts.js';
 import { columns, print } from '../command.js';
+import { withExistingStore } from '../existing-store.js';
 import { CommandError, EXIT } from '../exit.js';
-import { readExistingStore } from './existing-store.js';
 import { vocabulary } from './vocabulary.js';
 
 export function showExplanation(command: Command, text: string, name: string | undefined): Promise<void> {
   if (text.trim() === '') throw new CommandError('Give a value to explain.', EXIT.usage);
-  return readExistingStore(command, async (db) => {
+  return withExistingStore(command, async ({ read: db }) => {
     const account = name === undefined ? undefined : await findAccount(db, name);
     if (name !== undefined && !account)
       throw new CommandError(

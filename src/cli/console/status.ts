@@ -7,14 +7,14 @@ import { readStatus, type Status, sizeOf } from '../../console/status/status.js'
 import { ago, isoTime, number } from '../../console/view/format.js';
 import { listWarnings, type SyncWarning } from '../../store/pull/warnings.js';
 import { columns, print } from '../command.js';
+import { withExistingStore } from '../existing-store.js';
 import { EXIT } from '../exit.js';
 import { describeBackfill } from '../pull/progress.js';
-import { readExistingStore } from './existing-store.js';
 
 const WARNINGS_SHOWN = 10;
 
 export function showStatus(command: Command): Promise<void> {
-  return readExistingStore(command, async (db) => {
+  return withExistingStore(command, async ({ read: db }) => {
     const counts = await createCensus(db).read();
     const status = await readStatus(db, systemClock.now());
     const warnings = await listWarnings(db);

@@ -1,9 +1,9 @@
 import { type Command, Option } from 'commander';
 import { argumentOf, parseTime } from '../access/arguments.js';
 import { bridgeCommand, columns, print, settingsOf, storeLocation } from '../command.js';
+import { checkDatabaseExists } from '../existing-store.js';
 import { CommandError, EXIT } from '../exit.js';
 import { choice } from '../settings/parsers.js';
-import { checkDatabaseExists } from './files.js';
 import { FILES, PARTS } from './manifest.js';
 import type { Restored, RestoreOptions } from './restore.js';
 
@@ -57,10 +57,9 @@ export function restoreBackupCommand(): Command {
       if ((folder === undefined) === !flags.alreadyRestored) {
         throw new CommandError("Give either a backup's folder or --already-restored.", EXIT.usage);
       }
-      const settings = settingsOf(command);
-      if (folder === undefined) checkDatabaseExists(settings);
+      const location = storeLocation(settingsOf(command));
+      if (folder === undefined) checkDatabaseExists(location);
       const { restoreBackup, resumeRestored } = await import('./restore.js');
-      const location = storeLocation(settings);
       const result = await (folder === undefined
         ? resumeRestored(location, flags.datesAfter)
         : restoreBackup(location, folder, flags));

@@ -6,6 +6,7 @@ import type { StoreLocation } from '../../store/open.js';
 import { copyFromPostgres } from '../../store/transfer/copy.js';
 import { checkNotMoved } from '../../store/transfer/moved.js';
 import { copySqliteFile } from '../../store/transfer/sqlite-file.js';
+import { noDatabaseIn } from '../existing-store.js';
 import { CommandError, EXIT } from '../exit.js';
 import { RELEASE } from '../release.js';
 import { flush } from './files.js';
@@ -20,9 +21,7 @@ export async function writeBackup(
   const parts = wanted.filter(
     (part) => (part === 'bridge' && databaseUrl) || existsSync(join(dataDir, FILES[part])),
   );
-  if (parts.length === 0) {
-    throw new CommandError(`There is no database in ${dataDir}. Check --data-dir.`, EXIT.usage);
-  }
+  if (parts.length === 0) throw noDatabaseIn(dataDir);
   const created = await emptyFolder(folder);
   const draft = join(folder, 'partial');
   await mkdir(draft, { mode: 0o700 });

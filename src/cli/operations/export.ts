@@ -9,13 +9,14 @@ import { readManifestPage } from '../../store/ledger/page.js';
 import type { LedgerQuery } from '../../store/ledger/query.js';
 import type { Db } from '../../store/store.js';
 import { readSnapshot } from '../../store/transfer/snapshot.js';
-import { print, printable, settingsOf, withStore } from '../command.js';
+import { print, printable, settingsOf } from '../command.js';
+import { withExistingStore } from '../existing-store.js';
 import { CommandError, EXIT } from '../exit.js';
 import { namedCollection } from '../named-collection.js';
 import type { Settings } from '../settings/table.js';
 import type { ExportFlags } from './export-command.js';
 import { bundleFormat, csvFormat, type Format, type Status, statusOf } from './export-formats.js';
-import { checkDatabaseExists, writeWhole } from './files.js';
+import { writeWhole } from './files.js';
 
 const OBJECTS_AT_ONCE = 500;
 
@@ -36,12 +37,11 @@ export async function exportCollection(command: Command, name: string, flags: Ex
   const output = flags.output === '-' ? undefined : flags.output;
   const formatName = flags.format ?? (/\.csv$/i.test(output ?? '') ? 'csv' : 'bundle');
   const activeOnly = flags.activeOnly ?? (formatName === 'csv' && !flags.includeInactive);
-  const settings = settingsOf(command);
-  const format = formatName === 'csv' ? checkedCsv(settings, flags.type) : bundleFormat(flags.type);
-  checkDatabaseExists(settings);
+  const format =
+    formatName === 'csv' ? checkedCsv(settingsOf(command), flags.type) : bundleFormat(flags.type);
 
   // One snapshot, so that a value revoked meanwhile is neither listed twice nor missed.
-  const summary = await withStore(command, (store) =>
+  const summary = await withExistingStore(command, (store) =>
     readSnapshot(store, async (db) => {
       const collection = await namedCollection(db, name);
       const counts: Summary = {

@@ -2,15 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { createWriteStream, existsSync } from 'node:fs';
 import { chmod, lchown, open, realpath, rename, rm, stat } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
-import { sqliteFile } from '../../store/open.js';
-import { CommandError, EXIT } from '../exit.js';
-import type { Settings } from '../settings/table.js';
-
-/** Opening the store would create one, and a mistyped --data-dir would look like an empty bridge. */
-export function checkDatabaseExists({ 'data-dir': dataDir, 'database-url': url }: Settings): void {
-  if (url || existsSync(sqliteFile(dataDir))) return;
-  throw new CommandError(`There is no database in ${dataDir}. Check --data-dir.`, EXIT.usage);
-}
+import { CommandError } from '../exit.js';
 
 /** Waits until a file's content, or a folder's list of names, is on disk. */
 export async function flush(path: string): Promise<void> {

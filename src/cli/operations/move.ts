@@ -1,8 +1,8 @@
-import { existsSync } from 'node:fs';
 import { openStore, type StoreLocation, sqliteFile } from '../../store/open.js';
 import { acquireSyncLock } from '../../store/sync-lock.js';
 import { copyToPostgres, type RowCounts, TargetInUseError } from '../../store/transfer/copy.js';
 import { markMoved } from '../../store/transfer/moved.js';
+import { checkDatabaseExists } from '../existing-store.js';
 import { CommandError, EXIT } from '../exit.js';
 
 /** Copies the data dir's database into an empty PostgreSQL database, all or nothing, and then retires it. */
@@ -10,9 +10,7 @@ export async function moveToPostgres({ dataDir, databaseUrl }: StoreLocation): P
   if (!databaseUrl) {
     throw new CommandError('Set BRIDGE_DATABASE_URL to the PostgreSQL database to move to.', EXIT.usage);
   }
-  if (!existsSync(sqliteFile(dataDir))) {
-    throw new CommandError(`There is no database in ${dataDir}. Check --data-dir.`, EXIT.usage);
-  }
+  checkDatabaseExists({ dataDir });
   const closers: (() => Promise<void>)[] = [];
   try {
     const source = await openStore({ dataDir });
