@@ -6,6 +6,7 @@ import { canonicalIdentity, fingerprintOf } from '../../access/certificates.js';
 import { parseDuration } from '../../clock/duration.js';
 import { isTimestamp } from '../../stix/timestamp.js';
 import { CommandError, EXIT } from '../exit.js';
+import { list } from '../settings/parsers.js';
 import { pemText } from '../transport/pem.js';
 
 const DATE_AND_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d(?:\.\d+)?)?(Z|[+-]\d\d:\d\d)?)?$/i;
@@ -21,6 +22,11 @@ export function argumentOf<Value>(schema: z.ZodType<Value>): (text: string) => V
 
 export function repeated(text: string, earlier: string[] = []): string[] {
   return [...earlier, text];
+}
+
+/** A flag that takes a list with commas, and may be repeated. */
+export function repeatedList<Item>(item: z.ZodType<Item>): (text: string, earlier?: Item[]) => Item[] {
+  return (text, earlier = []) => [...earlier, ...argumentOf(list(item))(text)];
 }
 
 /** A date or time, in UTC unless it has an offset, or a duration counted from now in `direction`. */

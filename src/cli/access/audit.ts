@@ -5,8 +5,8 @@ import { readAudit } from '../../store/access/audit.js';
 import { findCollection } from '../../store/collections.js';
 import { bridgeCommand, withStore } from '../command.js';
 import { CommandError, EXIT } from '../exit.js';
-import { choice, list } from '../settings/parsers.js';
-import { argumentOf, parseTime } from './arguments.js';
+import { choice } from '../settings/parsers.js';
+import { parseTime, repeatedList } from './arguments.js';
 
 interface ExportFlags {
   since?: number;
@@ -18,10 +18,7 @@ interface ExportFlags {
 
 export function auditCommand(): Command {
   const past = (text: string): number => parseTime(text, 'ago');
-  const actions = (text: string, earlier: string[] = []): string[] => [
-    ...earlier,
-    ...argumentOf(list(choice(AUDIT_ACTIONS)))(text),
-  ];
+  const actions = repeatedList(choice(AUDIT_ACTIONS));
   const command = bridgeCommand('export', 'Print the audit log as JSON Lines, oldest first')
     .option('--since <WHEN>', 'From this date or time, or from so long ago (24h)', past)
     .option('--until <WHEN>', 'Up to but not including this time', past)

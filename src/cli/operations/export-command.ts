@@ -1,8 +1,8 @@
 import { type Command, Option } from 'commander';
 import type { TlpLevel } from '../../stix/tlp.js';
-import { argumentOf } from '../access/arguments.js';
+import { argumentOf, repeatedList } from '../access/arguments.js';
 import { bridgeCommand } from '../command.js';
-import { choice, integer, list, text, tlp } from '../settings/parsers.js';
+import { choice, integer, text, tlp } from '../settings/parsers.js';
 
 const FORMATS = ['bundle', 'csv'] as const;
 
@@ -25,10 +25,6 @@ A summary says what was written and what was left out. Without --output it goes 
 Exits 3 when nothing matched; the output is then valid and empty.`;
 
 export function exportCommand(): Command {
-  const types = (given: string, earlier: string[] = []): string[] => [
-    ...earlier,
-    ...argumentOf(list(text.toLowerCase()))(given),
-  ];
   const command = bridgeCommand('export', 'Write a collection as a STIX bundle or as CSV', ['mappings'])
     .argument('<COLLECTION>', 'An id or an alias')
     .option(
@@ -41,7 +37,7 @@ export function exportCommand(): Command {
     .option(
       '--type <TYPES>',
       'Only these: STIX types in a bundle (indicator,report), value types in CSV (ipv4,domain)',
-      types,
+      repeatedList(text.toLowerCase()),
     )
     .option(
       '--min-confidence <NUMBER>',

@@ -9,7 +9,7 @@ import { trailOf } from '../../store/console/trail.js';
 import { isWithinCeiling } from '../../store/ledger/gate.js';
 import { findVersions, type StoredVersion } from '../../store/ledger/lookup.js';
 import { readManifestPage } from '../../store/ledger/page.js';
-import { ago } from '../view/format.js';
+import { ago, tlpName } from '../view/format.js';
 import type { Inquiry, Trace } from './finding.js';
 
 const SEARCH_MS = 2000;
@@ -45,7 +45,7 @@ export async function receiptOf(
   if (!isWithinCeiling(version, maxTlp, collection.settings.defaultTlp))
     return {
       state: 'above-ceiling',
-      reason: `Its marking is above the ceiling of ${name}, TLP:${maxTlp.toUpperCase()}.`,
+      reason: `Its marking is above the ceiling of ${name}, ${tlpName(maxTlp)}.`,
     };
 
   const it = version.revoked ? 'the revocation' : 'it';

@@ -4,11 +4,11 @@ import type { Counts } from '../status/census.js';
 import { syncStateOf } from '../status/problems.js';
 import { type CollectionStatus, type Status, sizeOf } from '../status/status.js';
 import { gauge } from '../view/charts.js';
-import { ago, counted, number } from '../view/format.js';
+import { ago, counted, number, span } from '../view/format.js';
 import { type Content, type Html, html } from '../view/html.js';
 import { SYNC_STATES } from '../view/layout.js';
 import { defangProse } from '../view/objects.js';
-import { badge, card, emptyState, HIDDEN_TEXT, heading, span, table, when } from '../view/widgets.js';
+import { badge, card, emptyState, HIDDEN_TEXT, heading, table, when } from '../view/widgets.js';
 import { collectionPath, type Page, type Visit } from '../visit.js';
 import { addedChart, confidenceChart } from './overview-charts.js';
 

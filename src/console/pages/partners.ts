@@ -6,8 +6,9 @@ import { type Account, listAccounts } from '../../store/access/accounts.js';
 import { listPollPositions, type PollPosition } from '../../store/access/positions.js';
 import { lowerCeiling } from '../clearance.js';
 import { type Lag, lagOf } from '../status/lag.js';
+import { span } from '../view/format.js';
 import { type Content, type Html, html } from '../view/html.js';
-import { badge, card, emptyState, heading, span, table, tlpBadge, when } from '../view/widgets.js';
+import { badge, card, emptyState, heading, table, tlpBadge, when } from '../view/widgets.js';
 import type { Page, Visit } from '../visit.js';
 
 export const LAG_SEARCH_MS = 2000;

@@ -1,5 +1,6 @@
-import { formatDuration, HOUR, MINUTE, SECOND } from '../../clock/duration.js';
+import { HOUR, MINUTE } from '../../clock/duration.js';
 import { HEARTBEAT_INTERVAL } from '../../store/heartbeat.js';
+import { span } from '../view/format.js';
 import type { Status } from './status.js';
 
 const HEARTBEAT_SILENCE = 8 * HEARTBEAT_INTERVAL;
@@ -43,7 +44,6 @@ export function problemsOf(status: Status): Problem[] {
 
 function* syncProblems(status: Status): Generator<Problem> {
   const { now, heartbeatAt, sync, quotas } = status;
-  const span = (ms: number): string => formatDuration(Math.max(ms, SECOND));
   const state = syncStateOf(status);
   const served =
     sync.listedAt === null
@@ -116,7 +116,7 @@ function* queueProblems({ now, held, outbox }: Status): Generator<Problem> {
     yield {
       code: 'outbox-stuck',
       severity: 'warning',
-      summary: `A push has waited ${formatDuration(now - outbox.oldestQueuedAt)} for the service`,
+      summary: `A push has waited ${span(now - outbox.oldestQueuedAt)} for the service`,
       advice: 'It is safe on disk, and the bridge keeps trying.',
     };
   }

@@ -12,6 +12,11 @@ export function counted(count: number, noun: string): string {
   return `${number(count)} ${noun}${count === 1 ? '' : 's'}`;
 }
 
+/** A length of time, of a second at least. */
+export function span(ms: number): string {
+  return formatDuration(Math.max(ms, SECOND));
+}
+
 /** `5m ago`, or `in 2h` for what is to come. */
 export function ago(at: number | null | undefined, now: number): string {
   if (typeof at !== 'number') return 'never';

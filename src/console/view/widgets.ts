@@ -1,4 +1,3 @@
-import { formatDuration, SECOND } from '../../clock/duration.js';
 import { isTimestamp } from '../../stix/timestamp.js';
 import type { TlpLevel } from '../../stix/tlp.js';
 import type { Visit } from '../visit.js';
@@ -34,10 +33,6 @@ export function moment(timestamp: unknown): Content {
   if (!isTimestamp(timestamp)) return undefined;
   const exact = String(timestamp);
   return html`<time datetime="${exact}" title="${exact}">${exact.slice(0, 10)} ${exact.slice(11, 16)} UTC</time>`;
-}
-
-export function span(ms: number): string {
-  return formatDuration(Math.max(ms, SECOND));
 }
 
 export function heading(title: Content, subtitle?: Content, actions?: Content): Html {

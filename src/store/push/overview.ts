@@ -31,7 +31,6 @@ export interface StatusSummary {
   readonly collection: string;
   readonly account: string;
   readonly requestedAt: number;
-  readonly completedAt: number | null;
   readonly success: number;
   readonly failure: number;
   readonly pending: number;
@@ -79,13 +78,7 @@ export async function recentStatuses(db: Db, limit: number): Promise<StatusSumma
   const statuses = await db
     .selectFrom('statuses')
     .innerJoin('collections', 'collections.key', 'statuses.collection')
-    .select([
-      'statuses.id',
-      'alias as collection',
-      'pusher',
-      'requested_at as requestedAt',
-      'completed_at as completedAt',
-    ])
+    .select(['statuses.id', 'alias as collection', 'pusher', 'requested_at as requestedAt'])
     .orderBy('requested_at', 'desc')
     .limit(limit)
     .execute();
