@@ -44,7 +44,7 @@ export function withAccountFlags(command: Command): Command {
     )
     .option('--empty-objects', 'Send "objects": [] in an empty reply, as older Elastic needs')
     .option('--no-empty-objects', 'Turn --empty-objects off')
-    .option('--operator', 'May sign in to the console, and see and manage everything there')
+    .option('--operator', 'May sign in to the console, within its grants and ceiling')
     .option('--no-operator', 'Turn --operator off');
 }
 
