@@ -31,8 +31,8 @@ type Define = (name: string, help: string, samples: readonly Sample[]) => void;
 
 let processRegistry: Registry | undefined;
 
-/** Times every request that passes through it, and answers `/metrics`. Mount it first. */
-export function metricsRouter(parts: MetricsParts): Router {
+/** `observe` times every request that passes through it, and `router` answers `/metrics`. */
+export function createMetrics(parts: MetricsParts): { observe: RequestHandler; router: Router } {
   const requests = new Registry();
   const durations = new Histogram({
     name: 'bridge_http_request_duration_seconds',
@@ -44,28 +44,30 @@ export function metricsRouter(parts: MetricsParts): Router {
 
   const observe: RequestHandler = (request, response, next) => {
     const method = METHODS.includes(request.method) ? request.method : 'other';
-    const end = durations.startTimer({ route: routeOf(request.url), method });
-    response.on('finish', () => end({ status: response.statusCode }));
+    const route = routeOf(request.url);
+    const started = performance.now();
+    response.on('finish', () =>
+      durations.observe({ route, method, status: response.statusCode }, (performance.now() - started) / 1000),
+    );
     next();
   };
 
-  return Router()
-    .use(observe)
-    .get('/metrics', async (request, response) => {
-      const ceiling = await admit(parts, request, response);
-      if (!ceiling) {
-        response.status(403).type('text').send('Metrics are for operators, and for the metrics token.\n');
-        return;
-      }
-      // Begun at the first scrape, since its probes cost a little all the time.
-      if (!processRegistry) {
-        processRegistry = new Registry();
-        collectDefaultMetrics({ register: processRegistry });
-      }
-      const registry = Registry.merge([await readGauges(parts, ceiling), requests, processRegistry]);
-      response.set({ 'Content-Type': registry.contentType, 'Cache-Control': 'no-store' });
-      response.end(await registry.metrics());
-    });
+  const router = Router().get('/metrics', async (request, response) => {
+    const ceiling = await admit(parts, request, response);
+    if (!ceiling) {
+      response.status(403).type('text').send('Metrics are for operators, and for the metrics token.\n');
+      return;
+    }
+    // Begun at the first scrape, since its probes cost a little all the time.
+    if (!processRegistry) {
+      processRegistry = new Registry();
+      collectDefaultMetrics({ register: processRegistry });
+    }
+    const registry = Registry.merge([await readGauges(parts, ceiling), requests, processRegistry]);
+    response.set({ 'Content-Type': registry.contentType, 'Cache-Control': 'no-store' });
+    response.end(await registry.metrics());
+  });
+  return { observe, router };
 }
 
 /** The ceiling under which objects are counted, or undefined for an account that is no operator. */

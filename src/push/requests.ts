@@ -30,7 +30,8 @@ export type PostResult =
   | {
       readonly kind: 'accepted';
       readonly statusId: string;
-      readonly json: string;
+      /** The status resource, in UTF-8. */
+      readonly body: Uint8Array;
       readonly counts: StatusCounts;
     }
   | { readonly kind: 'refused'; readonly status: 400 | 404 | 413 | 422; readonly reason: string };

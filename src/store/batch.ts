@@ -8,10 +8,17 @@ export function isPostgres(db: Db): boolean {
   return db.getExecutor().adapter instanceof PostgresAdapter;
 }
 
-/** A query with one `?`, spared the query builder. For the few that every poll runs. */
-export async function rawRows<Row>(db: Db, query: string, parameter: string | number): Promise<Row[]> {
-  const text = isPostgres(db) ? query.replace('?', () => '$1') : query;
-  return (await db.executeQuery<Row>(CompiledQuery.raw(text, [parameter]))).rows;
+/** A query with `$1`, `$2` and so on, spared the query builder. For the few that every poll runs. */
+export async function rawRows<Row>(
+  db: Db,
+  query: string,
+  values: readonly (string | number)[],
+): Promise<Row[]> {
+  // To SQLite these are names.
+  const parameters = isPostgres(db)
+    ? [...values]
+    : [Object.fromEntries(values.map((value, at) => [at + 1, value]))];
+  return (await db.executeQuery<Row>(CompiledQuery.raw(query, parameters))).rows;
 }
 
 /** `column in (values)` with one parameter, so the list may be empty or of any length. */

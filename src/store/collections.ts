@@ -22,6 +22,9 @@ export const collectionSettings = z.object({
 });
 export type CollectionSettings = z.infer<typeof collectionSettings>;
 
+const REMEMBERED_SETTINGS = 1000;
+const parsedSettings = new Map<string, Readonly<CollectionSettings>>();
+
 export interface Collection {
   /** How other tables refer to it. */
   key: number;
@@ -36,7 +39,7 @@ export interface Collection {
   upstream: { read: boolean; create: boolean; update: boolean };
   /** One that is not exposed keeps its data, and does not exist for TAXII callers. */
   exposed: boolean;
-  settings: CollectionSettings;
+  settings: Readonly<CollectionSettings>;
 }
 
 /** Every collection, exposed or not, ascending by id. */
@@ -46,14 +49,22 @@ export async function listCollections(db: Db): Promise<Collection[]> {
 }
 
 export async function findCollection(db: Db, idOrAlias: string): Promise<Collection | undefined> {
+  return (await findCollectionHead(db, idOrAlias))?.collection;
+}
+
+const HEAD = `
+  select *, (select max(date_added) from ledger where collection = key) as newest
+  from collections where $1 in (id, lower(alias))`;
+
+/** A collection with the date of its last version, or 0: all that an empty poll needs, in one query. */
+export async function findCollectionHead(
+  db: Db,
+  idOrAlias: string,
+): Promise<{ collection: Collection; newest: number } | undefined> {
   const name = storable(idOrAlias).toLowerCase();
-  const rows = await rawRows<Selectable<CollectionRow>>(
-    db,
-    'select * from collections where ? in (id, lower(alias))',
-    name,
-  );
+  const rows = await rawRows<Selectable<CollectionRow> & { newest: number | null }>(db, HEAD, [name]);
   const row = rows.find(({ id }) => id === name) ?? rows[0];
-  return row && toCollection(row);
+  return row && { collection: toCollection(row), newest: row.newest ?? 0 };
 }
 
 /** Creates the collection with this id, or replaces all that is known of it. The alias must be free. */
@@ -97,6 +108,17 @@ function toCollection(row: Selectable<CollectionRow>): Collection {
       update: row.upstream_update === 1,
     },
     exposed: row.exposed === 1,
-    settings: collectionSettings.parse(JSON.parse(row.settings)),
+    settings: settingsOf(row.settings),
   };
+}
+
+/** Every request reads a collection's settings, and they seldom change. */
+function settingsOf(json: string): Readonly<CollectionSettings> {
+  let settings = parsedSettings.get(json);
+  if (!settings) {
+    if (parsedSettings.size >= REMEMBERED_SETTINGS) parsedSettings.clear();
+    settings = Object.freeze(collectionSettings.parse(JSON.parse(json)));
+    parsedSettings.set(json, settings);
+  }
+  return settings;
 }

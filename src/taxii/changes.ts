@@ -2,19 +2,18 @@ import type { RequestHandler } from 'express';
 import type { Access } from '../access/access.js';
 import type { Intake, Pusher } from '../push/requests.js';
 import { tlpRank } from '../stix/tlp.js';
-import type { Db } from '../store/store.js';
 import { TaxiiError } from './errors.js';
 import { readFilters } from './filters.js';
 import { checkPostedType } from './negotiate.js';
 import { readParameters } from './parameters.js';
 import { sendJson, sendResource } from './respond.js';
-import { findTarget, NO_COLLECTION, NO_OBJECT, objectIdOf, refusal, type Target } from './target.js';
+import { type FindTarget, NO_COLLECTION, NO_OBJECT, objectIdOf, refusal, type Target } from './target.js';
 import { Uploads } from './uploads.js';
 
-export function addObjects(db: Db, intake: Intake, audit: Access['audit']): RequestHandler {
+export function addObjects(findTarget: FindTarget, intake: Intake, audit: Access['audit']): RequestHandler {
   const uploads = new Uploads();
   return async (request, response) => {
-    const target = await findTarget(db, request, response);
+    const target = await findTarget(request, response);
     if (!target.rights.write) throw refusal(response, 403, 'This account may not write to this collection.');
     checkPostedType(request);
 
@@ -27,13 +26,13 @@ export function addObjects(db: Db, intake: Intake, audit: Access['audit']): Requ
 
     const { statusId, counts } = result;
     audit.record({ action: 'push', caller, address, collectionId: collection.id, statusId, counts });
-    await sendJson(request, response, [result.json], 202);
+    await sendJson(request, response, [result.body], 202);
   };
 }
 
-export function deleteObject(db: Db, intake: Intake, audit: Access['audit']): RequestHandler {
+export function deleteObject(findTarget: FindTarget, intake: Intake, audit: Access['audit']): RequestHandler {
   return async (request, response) => {
-    const target = await findTarget(db, request, response);
+    const target = await findTarget(request, response);
     const { caller, collection, rights } = target;
     // TAXII 2.1 section 5.7: 404 with neither right, 403 with one of them.
     if (!rights.read && !rights.write) throw refusal(response, 404, NO_COLLECTION);

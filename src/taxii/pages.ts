@@ -15,8 +15,9 @@ import { formatDateAdded } from './date-added.js';
 import { TaxiiError } from './errors.js';
 import { readFilters } from './filters.js';
 import { readParameters } from './parameters.js';
+import { releaseAfter } from './release.js';
 import { STIX_MEDIA_TYPE, sendJson } from './respond.js';
-import { findTarget, NO_OBJECT, objectIdOf, refusal } from './target.js';
+import { type FindTarget, NO_OBJECT, objectIdOf, refusal } from './target.js';
 
 const MAX_PAGE_BYTES = 2 * 2 ** 20;
 
@@ -62,10 +63,15 @@ const ENDPOINTS = {
   },
 } satisfies Record<string, Endpoint>;
 
-export function getPage(name: keyof typeof ENDPOINTS, db: Db, audit: Access['audit']): RequestHandler {
+export function getPage(
+  name: keyof typeof ENDPOINTS,
+  db: Db,
+  findTarget: FindTarget,
+  audit: Access['audit'],
+): RequestHandler {
   const endpoint: Endpoint = ENDPOINTS[name];
   return async (request, response) => {
-    const { caller, collection, rights } = await findTarget(db, request, response);
+    const { caller, collection, rights, newest } = await findTarget(request, response);
     if (!rights.read) throw refusal(response, 403, 'This account may not read this collection.');
 
     const objectId = endpoint.ofObject ? objectIdOf(request) : undefined;
@@ -83,7 +89,13 @@ export function getPage(name: keyof typeof ENDPOINTS, db: Db, audit: Access['aud
 
     const after = start.position;
     const abandoned = (): boolean => request.socket.destroyed;
-    const page = await endpoint.read(db, query, { after, limit, maxBytes: MAX_PAGE_BYTES, abandoned });
+    const page = await endpoint.read(db, query, {
+      after,
+      limit,
+      maxBytes: MAX_PAGE_BYTES,
+      newest,
+      abandoned,
+    });
     if (!page && objectId && !(await isStored(db, query))) throw new TaxiiError(404, NO_OBJECT);
     if (abandoned()) return;
 
@@ -101,11 +113,13 @@ export function getPage(name: keyof typeof ENDPOINTS, db: Db, audit: Access['aud
       filters: start.filters,
     });
 
-    response.setHeader('X-TAXII-Date-Added-First', formatDateAdded(page?.first ?? after));
-    response.setHeader('X-TAXII-Date-Added-Last', formatDateAdded(page?.last ?? after));
+    const first = formatDateAdded(page?.first ?? after);
+    response.setHeader('X-TAXII-Date-Added-First', first);
+    response.setHeader('X-TAXII-Date-Added-Last', page ? formatDateAdded(page.last) : first);
     if (!page) {
       return sendJson(request, response, [caller.emptyObjects ? `{"${endpoint.list}":[]}` : '{}']);
     }
+    if (typeof page.content !== 'string') releaseAfter(response, page.content);
     const more = page.more ? `true,"next":"${encodeCursor({ ...start, position: page.last })}"` : 'false';
     return sendJson(request, response, [`{"more":${more},"${endpoint.list}":[`, page.content, ']}']);
   };

@@ -6,7 +6,7 @@ import { type Collection, listCollections } from '../store/collections.js';
 import type { Db } from '../store/store.js';
 import { TaxiiError } from './errors.js';
 import { STIX_MEDIA_TYPE, sendJson, sendResource, TAXII_MEDIA_TYPE } from './respond.js';
-import { callerOf, findTarget, refusal } from './target.js';
+import { callerOf, type FindTarget, refusal } from './target.js';
 
 export const API_ROOT = '/intel';
 
@@ -42,9 +42,9 @@ export function getCollections(db: Db): RequestHandler {
   };
 }
 
-export function getCollection(db: Db): RequestHandler {
+export function getCollection(findTarget: FindTarget): RequestHandler {
   return async (request, response) => {
-    const { collection, rights } = await findTarget(db, request, response);
+    const { collection, rights } = await findTarget(request, response);
     sendResource(response, collectionResource(collection, rights));
   };
 }

@@ -16,7 +16,7 @@ export function sendResource(response: Response, resource: object, status = 200)
 export async function sendJson(
   request: Request,
   response: Response,
-  pieces: readonly (string | Buffer)[],
+  pieces: readonly (string | Uint8Array)[],
   status = 200,
 ): Promise<void> {
   const worthIt = request.headers['accept-encoding'] && lengthOf(pieces) >= COMPRESSED_FROM_BYTES;
@@ -31,7 +31,7 @@ export async function sendJson(
 }
 
 // Not Express's `send`, which would rewrite the media type that clients compare letter by letter.
-function write(response: Response, status: number, pieces: readonly (string | Buffer)[]): void {
+function write(response: Response, status: number, pieces: readonly (string | Uint8Array)[]): void {
   response.writeHead(status, {
     'Content-Type': TAXII_MEDIA_TYPE,
     'Content-Length': lengthOf(pieces),
@@ -43,6 +43,6 @@ function write(response: Response, status: number, pieces: readonly (string | Bu
   response.end(pieces.at(-1));
 }
 
-function lengthOf(pieces: readonly (string | Buffer)[]): number {
+function lengthOf(pieces: readonly (string | Uint8Array)[]): number {
   return pieces.reduce((total, piece) => total + Buffer.byteLength(piece), 0);
 }

@@ -7,6 +7,7 @@ import { TaxiiError } from './errors.js';
 import { negotiate } from './negotiate.js';
 import { getPage } from './pages.js';
 import { API_ROOT, getApiRoot, getCollection, getCollections, getDiscovery, getStatus } from './resources.js';
+import { createFindTarget } from './target.js';
 
 export interface TaxiiOptions {
   db: Db;
@@ -20,16 +21,20 @@ type Handlers = Partial<Record<'get' | 'post' | 'delete', RequestHandler>>;
 /** The eleven operations of TAXII 2.1. Errors are passed on, for `renderErrors`. */
 export function taxiiRouter({ db, access, intake, publicUrl }: TaxiiOptions): Router {
   const { guard, audit } = access;
+  const findTarget = createFindTarget(db);
   const collection = `${API_ROOT}/collections/:collection`;
   const routes: Record<string, Handlers> = {
-    [`${collection}/objects`]: { get: getPage('objects', db, audit), post: addObjects(db, intake, audit) },
-    [`${collection}/objects/:object`]: {
-      get: getPage('object', db, audit),
-      delete: deleteObject(db, intake, audit),
+    [`${collection}/objects`]: {
+      get: getPage('objects', db, findTarget, audit),
+      post: addObjects(findTarget, intake, audit),
     },
-    [`${collection}/objects/:object/versions`]: { get: getPage('versions', db, audit) },
-    [`${collection}/manifest`]: { get: getPage('manifest', db, audit) },
-    [collection]: { get: getCollection(db) },
+    [`${collection}/objects/:object`]: {
+      get: getPage('object', db, findTarget, audit),
+      delete: deleteObject(findTarget, intake, audit),
+    },
+    [`${collection}/objects/:object/versions`]: { get: getPage('versions', db, findTarget, audit) },
+    [`${collection}/manifest`]: { get: getPage('manifest', db, findTarget, audit) },
+    [collection]: { get: getCollection(findTarget) },
     [`${API_ROOT}/collections`]: { get: getCollections(db) },
     [`${API_ROOT}/status/:status`]: { get: getStatus(db) },
     [API_ROOT]: { get: getApiRoot },

@@ -1,8 +1,9 @@
+import { setImmediate } from 'node:timers/promises';
 import type { Request, Response } from 'express';
 import { type Caller, type Rights, rightsIn } from '../access/caller.js';
 import { challenge } from '../access/refusal.js';
 import { isIdentifier } from '../stix/identifier.js';
-import { type Collection, findCollection } from '../store/collections.js';
+import { type Collection, findCollectionHead } from '../store/collections.js';
 import type { Db } from '../store/store.js';
 import { TaxiiError } from './errors.js';
 
@@ -11,18 +12,38 @@ export interface Target {
   caller: Caller;
   collection: Collection;
   rights: Rights;
+  /** The date of the collection's last version. */
+  newest: number;
 }
 
 export function callerOf(response: Response): Caller {
   return response.locals.caller;
 }
 
-export async function findTarget(db: Db, request: Request, response: Response): Promise<Target> {
-  const caller = callerOf(response);
-  const collection = await findCollection(db, String(request.params.collection));
-  const rights = collection && rightsIn(caller, collection);
-  if (!collection || !rights?.listed) throw refusal(response, 404, NO_COLLECTION);
-  return { caller, collection, rights };
+export type FindTarget = (request: Request, response: Response) => Promise<Target>;
+
+export function createFindTarget(db: Db): FindTarget {
+  const lookups = new Map<string, ReturnType<typeof findCollectionHead>>();
+
+  /** Requests that arrive together share one query. It begins after the last of them, so none gets an old answer. */
+  function lookUp(name: string): ReturnType<typeof findCollectionHead> {
+    const lookup =
+      lookups.get(name) ??
+      setImmediate().then(() => {
+        lookups.delete(name);
+        return findCollectionHead(db, name);
+      });
+    lookups.set(name, lookup);
+    return lookup;
+  }
+
+  return async (request, response) => {
+    const caller = callerOf(response);
+    const head = await lookUp(String(request.params.collection));
+    const rights = head && rightsIn(caller, head.collection);
+    if (!head || !rights?.listed) throw refusal(response, 404, NO_COLLECTION);
+    return { caller, collection: head.collection, rights, newest: head.newest };
+  };
 }
 
 export const NO_COLLECTION = 'There is no such collection, or this account has no grant for it.';

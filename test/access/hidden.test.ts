@@ -31,11 +31,8 @@ test('a made-up cursor cannot repeat a filter, which would multiply the work of 
 test('a version that comes into sight while a page is read pushes no other out unnoticed', async () => {
   const first = indicator('a.example.com', marked('green'));
   const tightened = revise(first, marked('red'));
-  const { id, add } = await shared.collection([
-    first,
-    tightened,
-    indicator('b.example.com', marked('green')),
-  ]);
+  const last = indicator('b.example.com', marked('green'));
+  const { id, add } = await shared.collection([first, tightened, last]);
   const { read } = shared.bridge.store;
   let loosened = false;
   const racing = read.withPlugin({
@@ -51,6 +48,11 @@ test('a version that comes into sight while a page is read pushes no other out u
   });
   const { key } = await findCollection(read, id);
   const query = { collection: key, ceiling: 'green', defaultTlp: 'amber', versions: ['all'] };
-  const page = await readManifestPage(racing, query, { after: 0, limit: 10 });
+  // Rows that are chosen by id are always measured first.
+  const page = await readManifestPage(
+    racing,
+    { ...query, ids: [first.id, last.id] },
+    { after: 0, limit: 10 },
+  );
   expect([loosened, page.content.map((entry) => entry.id), page.more]).toEqual([true, [first.id], true]);
 });

@@ -91,7 +91,7 @@ export async function startRig({
       const body = Buffer.isBuffer(objects) ? objects : Buffer.from(JSON.stringify({ objects }));
       const result = await intake.post({ collectionId: collection.id, pusher, body });
       if (result.kind === 'refused') throw new Error(`${result.status}: ${result.reason}`);
-      return JSON.parse(result.json);
+      return JSON.parse(new TextDecoder().decode(result.body));
     },
     async status({ id }, pusher = partner) {
       const json = await readStatus(store.read, id, pusher.id);

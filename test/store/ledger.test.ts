@@ -98,6 +98,24 @@ test('a page stops at its byte cap, and always holds one version', async () => {
   expect(await pageOf(4000)).toMatchObject({ count: 3, more: false });
 });
 
+test('pages are full and in order, whether or not other collections and hidden versions lie between', async () => {
+  const [ours, ids] = [await ledger(), []];
+  const theirs = await ledger(ours.store);
+  for (let run = 0; run < 6; run++) {
+    const numbers = Array.from({ length: 150 }, (_, n) => run * 150 + n);
+    await ours.add(numbers.map((n) => version(n, { rank: n % 150 < run * 20 ? 4 : 0 })));
+    ids.push(...numbers.filter((n) => n % 150 >= run * 20).map((n) => idOf(n)));
+    if (run % 2) await theirs.add([version(9000 + run)]);
+  }
+  const query = ours.queryOf({ ceiling: 'green' });
+  for (let at = 0, after = 0; at < ids.length; at += 100) {
+    const page = await readObjectPage(ours.store.read, query, { after, limit: 100, maxBytes: 2 ** 21 });
+    expect(JSON.parse(`[${page.content}]`).map(({ id }) => id)).toEqual(ids.slice(at, at + 100));
+    expect(page.more).toBe(at + 100 < ids.length);
+    after = page.last;
+  }
+});
+
 test('rare matches are found across many slices', async () => {
   const { add, read } = await ledger();
   const rare = { type: 'malware', labels: ['Rare'], confidence: 7, rank: 0, name: 'needle' };

@@ -1,22 +1,24 @@
-import type { Router } from 'express';
+import type { RequestHandler, Router } from 'express';
 import { healthRouter } from '../../console/health.js';
-import { metricsRouter } from '../../console/metrics.js';
+import { createMetrics } from '../../console/metrics.js';
 import { consoleRouter } from '../../console/router.js';
 import { createCensus } from '../../console/status/census.js';
 import type { AppParts } from '../serve/app.js';
 import { vocabulary } from './vocabulary.js';
 
-/** What operators and their tools are served. `first` also times every request that passes through it. */
+/** What operators and their tools are served. `observe` times every request that passes through it. */
 export function operatorRoutes({ settings, store, access, clock, logger }: AppParts): {
-  first: Router;
-  rest: Router[];
+  observe: RequestHandler;
+  routers: Router[];
 } {
   const db = store.read;
   const census = createCensus(db);
   const publicUrl = settings['public-url'];
+  const metrics = createMetrics({ db, access, census, clock, token: settings['metrics-token'] });
   return {
-    first: metricsRouter({ db, access, census, clock, token: settings['metrics-token'] }),
-    rest: [
+    observe: metrics.observe,
+    routers: [
+      metrics.router,
       healthRouter({ db, logger }),
       consoleRouter({ store, access, census, vocabulary, publicUrl, clock, logger }),
     ],

@@ -50,7 +50,7 @@ export function importCommand(): Command {
       const pusher: Pusher = { ...OPERATOR, manage };
       const result = await intake.post({ collectionId: collection.id, pusher, body });
       if (result.kind === 'refused') throw new CommandError(`${file}: ${result.reason}`);
-      const status: Status = JSON.parse(result.json);
+      const status: Status = JSON.parse(new TextDecoder().decode(result.body));
       print(command, status, describe(result.counts, status));
       if (result.counts.failure > 0) process.exitCode = EXIT.negative;
     });

@@ -32,7 +32,7 @@ export function createApp(parts: AppParts): Express {
   app.use(beginRequest(prefix, logger));
   const operators = operatorRoutes(parts);
   // Each router that a poll passes through costs it a turn of the event loop.
-  app.use(operators.first, taxiiRouter({ db: store.read, access, intake, publicUrl }), operators.rest);
+  app.use(operators.observe, taxiiRouter({ db: store.read, access, intake, publicUrl }), operators.routers);
   if (link.builtIn) app.use(relayToHub(link.url));
   return app.use(unknownPath, renderErrors(logger));
 }

@@ -26,7 +26,8 @@ export function openSqliteStore(file: string, { answersPolls = false }: SqliteOp
   writer.pragma('busy_timeout = 0');
   writer.pragma(`cache_size = -${answersPolls ? 2_000 : 64_000}`);
   writer.pragma(`wal_autocheckpoint = ${answersPolls ? 0 : 16_000}`);
-  writer.pragma(`journal_size_limit = ${128 * 2 ** 20}`);
+  // Cutting back the log after a large POST takes a third of a second.
+  if (!answersPolls) writer.pragma(`journal_size_limit = ${128 * 2 ** 20}`);
   const reader = openSqlite(file);
   reader.pragma('query_only = ON');
   // Paging streams through the file, which is quicker with a cache that fits the processor's.
@@ -95,7 +96,7 @@ function overConnection(connection: SqliteConnection): Db {
   const shared: DatabaseConnection = {
     async executeQuery<Row>({ sql, parameters }: CompiledQuery): Promise<QueryResult<Row>> {
       const statement = prepared(sql);
-      if (statement.reader) return { rows: statement.all(parameters) as Row[] };
+      if (statement.reader) return { rows: statement.all(...parameters) as Row[] };
       const { changes, lastInsertRowid } = statement.run(parameters);
       return { rows: [], numAffectedRows: BigInt(changes), insertId: BigInt(lastInsertRowid) };
     },

@@ -1,10 +1,10 @@
 import { setImmediate } from 'node:timers/promises';
-import { type RawBuilder, type SqlBool, sql } from 'kysely';
+import { type SqlBool, sql } from 'kysely';
 import { oneOf } from '../batch.js';
 import type { Db } from '../store.js';
 import { readVersions } from './lookup.js';
 import { conditionOf, type LedgerQuery, orderOf } from './query.js';
-import { slicesOf } from './slices.js';
+import { type Slice, slicesOf } from './slices.js';
 
 const BYTES_TESTED_AT_ONCE = 256 * 1024;
 
@@ -13,34 +13,30 @@ export interface Candidate {
   size: number;
 }
 
-/** Conditions that, one after another, select every match. Other requests get a turn between them. */
+/** Slices that, one after another, select every match and nothing else. Other requests get a turn between them. */
 export async function* matchesOf(
   db: Db,
   query: LedgerQuery,
-  { after, abandoned }: { after: number; abandoned?: () => boolean },
+  bounds: { after: number; limit: number; abandoned?: () => boolean },
   newest: number,
-): AsyncGenerator<RawBuilder<SqlBool>> {
+): AsyncGenerator<Omit<Slice, 'end'>> {
   const condition = conditionOf(db, query);
   const { test } = query;
-  for await (const slice of slicesOf(db, query, after, newest)) {
+  const { abandoned } = bounds;
+  for await (const slice of slicesOf(db, query, bounds, newest)) {
     const rows = sql<SqlBool>`${slice.rows} and ${condition}`;
-    if (!test) yield rows;
+    if (!test) yield { ...slice, rows };
     else {
       const candidates = await sql<Candidate>`
         select date_added as date, size from ledger where ${rows} order by ${orderOf(query)}`.execute(db);
       for (const batch of batchesOf(candidates.rows)) {
         const passed = (await readVersions(db, batch)).filter(({ json }) => test(JSON.parse(json)));
-        if (passed.length > 0)
-          yield sql`${oneOf(
-            db,
-            'date_added',
-            passed.map(({ dateAdded }) => dateAdded),
-          )} and ${condition}`;
+        const dates = passed.map(({ dateAdded }) => dateAdded);
+        if (dates.length > 0) yield { rows: sql`${oneOf(db, 'date_added', dates)} and ${condition}` };
         await setImmediate();
         if (abandoned?.()) return;
       }
     }
-    if (slice.end < newest) await setImmediate();
     if (abandoned?.()) return;
   }
 }

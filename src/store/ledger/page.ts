@@ -10,6 +10,8 @@ export interface PageBounds {
   limit: number;
   /** A page always holds one version, however large. */
   maxBytes: number;
+  /** The collection's `newestDate`, where the caller has just read it. */
+  newest?: number;
   /** Asked between slices: true gives up a long scan that nobody is waiting for. */
   abandoned?: () => boolean;
 }
@@ -29,11 +31,15 @@ export interface ManifestEntry {
   dateAdded: number;
 }
 
-/** Some consecutive matches. */
-type Part<Content> = Omit<Page<Content>, 'more'>;
+/** Some consecutive matches, and how much of `maxBytes` they take. */
+type Part<Content> = Omit<Page<Content>, 'more'> & { bytes: number };
 
-/** Reads the first `limit` of these rows, if any are left. */
-type Fetch<Content> = (rows: RawBuilder<SqlBool>, limit: number) => Promise<Part<Content> | undefined>;
+/** Reads the first `limit` of these rows, if any are left. `unbroken` ones are all wanted, and lie side by side. */
+type Fetch<Content> = (
+  rows: RawBuilder<SqlBool>,
+  limit: number,
+  unbroken?: boolean,
+) => Promise<Part<Content> | undefined>;
 
 const COMMA = Buffer.from(',');
 
@@ -47,15 +53,18 @@ export async function readObjectPage(
   const joined = isPostgres(db)
     ? sql`string_agg(json, ',' order by date_added)`
     : sql`cast(group_concat(json, ',') as blob)`;
-  const page = await readPage(db, query, bounds, async (rows, limit) => {
-    const result = await sql<Part<Buffer | string>>`
+  const page = await readPage(db, query, bounds, async (rows, limit, unbroken) => {
+    // SQLite keeps the table in order of date, and walks it in half the time that it takes to look each row up.
+    const source = unbroken
+      ? sql`ledger not indexed where ${rows}`
+      : sql`(select date_added, json from ledger where ${rows} order by ${orderOf(query)} limit ${limit}) as page`;
+    const result = await sql<Omit<Page<Buffer | string>, 'more'>>`
       select ${joined} as content, count(*) as count, min(date_added) as first, max(date_added) as last
-      from (select date_added, json from ledger where ${rows} order by ${orderOf(query)} limit ${limit}) as page`.execute(
-      db,
-    );
+      from ${source}`.execute(db);
     const part = result.rows[0];
     if (!part?.count) return undefined;
-    return { ...part, content: typeof part.content === 'string' ? Buffer.from(part.content) : part.content };
+    const content = typeof part.content === 'string' ? Buffer.from(part.content) : part.content;
+    return { ...part, content, bytes: content.length - (part.count - 1) };
   });
   if (!page) return undefined;
   const [only, ...others] = page.content;
@@ -85,9 +94,8 @@ export async function readManifestPage(
         .limit(limit)
         .execute();
       const [first, last] = [content[0], content.at(-1)];
-      return (
-        first && last && { content, count: content.length, first: first.dateAdded, last: last.dateAdded }
-      );
+      if (!first || !last) return undefined;
+      return { content, count: content.length, first: first.dateAdded, last: last.dateAdded, bytes: 0 };
     },
   );
   return page && { ...page, content: page.content.flat() };
@@ -97,8 +105,8 @@ export async function readManifestPage(
 export async function newestDate(db: Db, collection: number): Promise<number> {
   const rows = await rawRows<{ date: number | null }>(
     db,
-    'select max(date_added) as date from ledger where collection = ?',
-    collection,
+    'select max(date_added) as date from ledger where collection = $1',
+    [collection],
   );
   return rows[0]?.date ?? 0;
 }
@@ -111,26 +119,34 @@ async function readPage<Content>(
   bounds: PageBounds,
   fetch: Fetch<Content>,
 ): Promise<Page<Content[]> | undefined> {
-  const newest = await newestDate(db, query.collection);
+  const newest = bounds.newest ?? (await newestDate(db, query.collection));
   if (newest <= bounds.after) return undefined;
   const page: Page<Content[]> = { content: [], count: 0, first: 0, last: 0, more: false };
   let bytes = 0;
-  for await (const rows of matchesOf(db, query, bounds, newest)) {
+
+  function add(part: Part<Content> | undefined): void {
+    if (!part) return;
+    page.content.push(part.content);
+    page.count += part.count;
+    page.first ||= part.first;
+    page.last = part.last;
+    bytes += part.bytes;
+  }
+
+  for await (const { rows, extent, unbroken } of matchesOf(db, query, bounds, newest)) {
     const room = {
       count: bounds.limit - page.count,
       bytes: bounds.maxBytes - bytes,
       mustTake: page.count === 0,
     };
+    if (extent && extent.count <= room.count && extent.bytes <= room.bytes) {
+      add(await fetch(rows, extent.count, unbroken));
+      continue;
+    }
     const fit = await measure(db, query, rows, room);
     const part =
       fit.count > 0 ? await fetch(sql`${rows} and ${orderOf(query)} <= ${fit.last}`, fit.count) : undefined;
-    if (part) {
-      page.content.push(part.content);
-      page.count += part.count;
-      page.first ||= part.first;
-      page.last = part.last;
-      bytes += fit.bytes;
-    }
+    add(part);
     // An old version that a looser marking has just brought into sight takes the place of the last.
     const displaced = part?.count === fit.count && part.last < fit.last;
     // All that fitted may have left before it was read.
@@ -146,13 +162,13 @@ async function measure(
   query: LedgerQuery,
   rows: RawBuilder<SqlBool>,
   room: { count: number; bytes: number; mustTake: boolean },
-): Promise<{ count: number; bytes: number; last: number; more: boolean }> {
+): Promise<{ count: number; last: number; more: boolean }> {
   const next = sql<Candidate>`
     select date_added as date, size from ledger where ${rows} order by ${orderOf(query)} limit ${room.count + 1}`;
   const totals = await sql<{ count: number; bytes: number; last: number }>`
     select count(*) as count, sum(size) as bytes, max(date) as last from (${next}) as next`.execute(db);
   const all = totals.rows[0];
-  if (!all?.count) return { count: 0, bytes: 0, last: 0, more: false };
+  if (!all?.count) return { count: 0, last: 0, more: false };
   if (all.bytes <= room.bytes)
     return { ...all, count: Math.min(all.count, room.count), more: all.count > room.count };
 

@@ -1,5 +1,6 @@
+import { setImmediate } from 'node:timers/promises';
 import { type RawBuilder, type SqlBool, sql } from 'kysely';
-import { oneOf } from '../batch.js';
+import { isPostgres, oneOf, rawRows } from '../batch.js';
 import type { Db } from '../store.js';
 import { ranksWithin } from './gate.js';
 import type { LedgerQuery } from './query.js';
@@ -9,9 +10,15 @@ import { term } from './terms.js';
 export interface Slice {
   rows: RawBuilder<SqlBool>;
   end: number;
+  /** Known of a slice by date: all its rows, matching or not. They can leave it, and none can join. */
+  extent?: { count: number; bytes: number };
+  /** Whether no other collection has a row among these dates. Only SQLite is asked. */
+  unbroken?: boolean;
 }
 
 const ROWS_IN_A_SLICE = 2048;
+/** Enough to make up for a few old versions in a page, and to learn that there is more. */
+const ROWS_TO_TOP_UP = 32;
 
 /**
  * Cuts the dates after `after`, up to `newest`, into slices that are each quick to read. Where the query names
@@ -20,7 +27,7 @@ const ROWS_IN_A_SLICE = 2048;
 export async function* slicesOf(
   db: Db,
   query: LedgerQuery,
-  after: number,
+  { after, limit }: { after: number; limit: number },
   newest: number,
 ): AsyncGenerator<Slice> {
   const { collection, ids } = query;
@@ -31,14 +38,17 @@ export async function* slicesOf(
     return;
   }
   const lists = termListsOf(query).map((terms) => new Set(terms));
+  // Most queries fill their page from the next rows, and the index by date alone judges type and ceiling.
+  const opening = query.terms?.length ? [] : [Math.min(limit, ROWS_IN_A_SLICE), ROWS_TO_TOP_UP];
   for (let start = after; start < newest; ) {
+    const count = opening.shift();
+    if (!count && start > after) await setImmediate();
     let best: Slice | undefined;
-    // Most queries fill their page from the first slice, and the index by date alone judges type and ceiling.
-    for (const terms of start === after && !query.terms?.length ? [] : lists) {
+    for (const terms of count ? [] : lists) {
       const slice = await sliceByTerms(db, collection, terms, start, newest);
       if (!best || slice.end > best.end) best = slice;
     }
-    best ??= await sliceByDate(db, collection, start, newest);
+    best ??= await sliceByDate(db, collection, start, newest, count ?? ROWS_IN_A_SLICE);
     yield best;
     start = best.end;
   }
@@ -55,12 +65,39 @@ export function between(collection: number, start: number, end: number): RawBuil
   return sql`collection = ${collection} and date_added > ${start} and date_added <= ${end}`;
 }
 
-async function sliceByDate(db: Db, collection: number, start: number, newest: number): Promise<Slice> {
-  const { rows } = await sql<{ date: number }>`
-    select date_added as date from ledger where ${between(collection, start, newest)}
-    order by date_added limit 1 offset ${sql.lit(ROWS_IN_A_SLICE)}`.execute(db);
-  const end = rows[0]?.date ?? newest;
-  return { rows: between(collection, start, end), end };
+const NEXT_ROWS = `
+  select count(*) as count, sum(size) as bytes, max(date_added) as last
+  from (
+    select date_added, size from ledger where collection = $1 and date_added > $2 and date_added <= $3
+    order by date_added limit $4
+  ) as next`;
+
+const NEXT_ROWS_AND_NEIGHBOURS = `
+  select count, bytes, last, not exists (
+    select 1 from collections cross join ledger
+    where key <> $1 and collection = key and date_added > $2 and date_added <= last
+  ) as unbroken
+  from (${NEXT_ROWS})`;
+
+async function sliceByDate(
+  db: Db,
+  collection: number,
+  start: number,
+  newest: number,
+  count: number,
+): Promise<Slice> {
+  const [next] = await rawRows<{ count: number; bytes: number | null; last: number; unbroken?: number }>(
+    db,
+    isPostgres(db) || count <= ROWS_TO_TOP_UP ? NEXT_ROWS : NEXT_ROWS_AND_NEIGHBOURS,
+    [collection, start, newest, count],
+  );
+  const end = next?.count === count ? next.last : newest;
+  return {
+    rows: between(collection, start, end),
+    end,
+    extent: { count: next?.count ?? 0, bytes: next?.bytes ?? 0 },
+    unbroken: next?.unbroken === 1 && next.last === end,
+  };
 }
 
 /** Takes the terms that have no more rows out of `terms`. */
