@@ -33,13 +33,27 @@ export class Uploads {
     };
     this.#accounts.set(accountId, account);
 
+    const plain = declared >= 0 && !request.headers['content-encoding'];
     const work = async (): Promise<Result> => {
-      const body = await readBody(request, response);
+      const body = plain ? await readPlainBody(request, declared) : await readBody(request, response);
       return body.length > LARGE_BYTES ? this.#taking(take, body) : take(body);
     };
-    const knownSmall = declared <= LARGE_BYTES && !request.headers['content-encoding'];
-    return knownSmall ? account.small(work) : account.large(() => this.#receiving(work));
+    return plain && declared <= LARGE_BYTES
+      ? account.small(work)
+      : account.large(() => this.#receiving(work));
   }
+}
+
+/** Puts each chunk in its place as it arrives: joining 64 MiB at the end would hold up the polls. */
+async function readPlainBody(request: Request, length: number): Promise<Buffer> {
+  const body = Buffer.alloc(length);
+  let received = 0;
+  try {
+    for await (const chunk of request as AsyncIterable<Buffer>) received += chunk.copy(body, received);
+  } catch (error) {
+    throw unreadable(error);
+  }
+  return body;
 }
 
 async function readBody(request: Request, response: Response): Promise<Buffer> {
@@ -49,12 +63,16 @@ async function readBody(request: Request, response: Response): Promise<Buffer> {
     const status = error instanceof Error && 'status' in error ? error.status : undefined;
     if (status === 413) throw tooLarge();
     if (status === 415) throw new TaxiiError(415, 'Content-Encoding must be gzip, deflate or br.');
-    if (status === 400) throw new TaxiiError(400, `The body could not be read: ${(error as Error).message}.`);
+    if (status === 400) throw unreadable(error);
     throw error;
   }
   const body: unknown = request.body;
   request.body = undefined;
   return Buffer.isBuffer(body) ? body : Buffer.alloc(0);
+}
+
+function unreadable(error: unknown): TaxiiError {
+  return new TaxiiError(400, `The body could not be read: ${(error as Error).message}.`);
 }
 
 function tooLarge(): TaxiiError {

@@ -4,6 +4,7 @@ import { createBirpc } from 'birpc';
 import { CommandError } from '../exit.js';
 import type { Settings } from '../settings/table.js';
 import type { Engine } from './engine.js';
+import { handedOver } from './hand-over.js';
 
 export interface WorkerData {
   settings: Settings;
@@ -16,8 +17,6 @@ export interface EngineThread extends Engine {
   /** Resolves if the thread dies. */
   readonly crashed: Promise<Error>;
 }
-
-const HANDED_OVER_FROM_BYTES = 2 ** 20;
 
 /** The engine on a thread of its own, because SQLite, parsing and validation all block the one that they run on. */
 export async function openEngineThread(settings: Settings): Promise<EngineThread> {
@@ -55,13 +54,6 @@ export async function openEngineThread(settings: Settings): Promise<EngineThread
     await worker.terminate();
     throw error;
   }
-}
-
-/** A large body moves to the other thread rather than being copied. A small one may share its memory. */
-function handedOver(body: Uint8Array<ArrayBuffer> | undefined): ArrayBuffer[] {
-  return body && body.length >= HANDED_OVER_FROM_BYTES && body.length === body.buffer.byteLength
-    ? [body.buffer]
-    : [];
 }
 
 function revive(failure: Error | { message: string; exitCode: number }): never {

@@ -4,6 +4,7 @@ import { systemClock } from '../../clock/clock.js';
 import { describeFailure } from '../failure.js';
 import { createLogger } from '../logger.js';
 import { type Engine, openEngine } from './engine.js';
+import { handedOver } from './hand-over.js';
 import type { EngineCalls, WorkerData } from './thread.js';
 
 const { settings, terminal }: WorkerData = workerData;
@@ -28,5 +29,8 @@ createBirpc<object, EngineCalls>(
     start: () => call((engine) => engine.start()),
     close: () => call((engine) => engine.close()),
   },
-  { post: (message) => parentPort?.postMessage(message), on: (hear) => parentPort?.on('message', hear) },
+  {
+    post: (message) => parentPort?.postMessage(message, handedOver(message.r?.body)),
+    on: (hear) => parentPort?.on('message', hear),
+  },
 );
