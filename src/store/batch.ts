@@ -2,7 +2,7 @@ import { CompiledQuery, type Insertable, PostgresAdapter, type RawBuilder, type 
 import type { Db } from './store.js';
 import type { Tables } from './tables.js';
 
-const ROWS_PER_STATEMENT = { sqlite: 64, postgres: 1024 };
+const ROWS_PER_STATEMENT = { sqlite: 64, postgres: 2000 };
 
 export function isPostgres(db: Db): boolean {
   return db.getExecutor().adapter instanceof PostgresAdapter;
@@ -45,26 +45,56 @@ export async function insertRows<Table extends keyof Tables>(
 ): Promise<void> {
   const records = rows as readonly Record<string, unknown>[];
   const columns = Object.keys(records[0] ?? {});
-  const postgres = isPostgres(tx);
-  const head = `${bulkInsert(tx)} "${table}" (${columns.map((column) => `"${column}"`).join(',')}) values `;
-  let count = postgres ? ROWS_PER_STATEMENT.postgres : ROWS_PER_STATEMENT.sqlite;
-  let statement = '';
+  const head = `${bulkInsert(tx)} "${table}" (${columns.map((column) => `"${column}"`).join(',')})`;
+  for (const [source, parameters] of (isPostgres(tx) ? byColumn : byRow)(records, columns)) {
+    await tx.executeQuery(CompiledQuery.raw(`${head} ${source} ${onConflict}`, parameters));
+  }
+}
+
+/** Inserts rows, or overwrites the given columns of those that have the same `key` columns. */
+export async function upsertRows<Table extends keyof Tables>(
+  tx: Db,
+  table: Table,
+  key: readonly string[],
+  rows: readonly Insertable<Tables[Table]>[],
+): Promise<void> {
+  const updates = Object.keys(rows[0] ?? {})
+    .filter((column) => !key.includes(column))
+    .map((column) => `"${column}" = excluded."${column}"`);
+  const target = key.map((column) => `"${column}"`);
+  await insertRows(tx, table, rows, `on conflict (${target.join(',')}) do update set ${updates.join(',')}`);
+}
+
+type Records = readonly Record<string, unknown>[];
+type Sources = Iterable<[sql: string, parameters: unknown[]]>;
+
+function* byRow(records: Records, columns: readonly string[]): Sources {
+  const row = `(${columns.map(() => '?').join(',')})`;
+  let count = ROWS_PER_STATEMENT.sqlite;
   for (let start = 0; start < records.length; start += count) {
     // Sizes halve, so that only a few distinct statements are ever prepared.
-    for (; count > records.length - start; count /= 2) statement = '';
-    statement ||= `${head}${placeholders(count, columns.length, postgres)} ${onConflict}`;
+    while (count > records.length - start) count /= 2;
     const parameters: unknown[] = [];
     for (const record of records.slice(start, start + count)) {
       for (const column of columns) parameters.push(record[column]);
     }
-    await tx.executeQuery(CompiledQuery.raw(statement, parameters));
+    yield [`values ${row}${`,${row}`.repeat(count - 1)}`, parameters];
   }
 }
 
-function placeholders(rows: number, columns: number, numbered: boolean): string {
-  let next = 1;
-  const row = (): string => Array.from({ length: columns }, () => (numbered ? `$${next++}` : '?')).join(',');
-  return Array.from({ length: rows }, () => `(${row()})`).join(',');
+/** A list for each column: PostgreSQL takes longer to plan thousands of parameters than to store them. */
+function* byColumn(records: Records, columns: readonly string[]): Sources {
+  for (let start = 0; start < records.length; start += ROWS_PER_STATEMENT.postgres) {
+    const some = records.slice(start, start + ROWS_PER_STATEMENT.postgres);
+    const lists: unknown[][] = [];
+    const terms = columns.map((column) => {
+      const values = some.map((record) => record[column] ?? null);
+      const sample = values.find((value) => value !== null);
+      if (sample === undefined) return 'null';
+      return `unnest($${lists.push(values)}::${typeof sample === 'number' ? 'bigint' : 'text'}[])`;
+    });
+    yield [`select ${terms.join(',')}`, lists];
+  }
 }
 
 /** Outside text as a column can hold it: PostgreSQL refuses NUL. JSON text never needs this. */

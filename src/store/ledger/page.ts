@@ -49,23 +49,7 @@ export async function readObjectPage(
   query: LedgerQuery,
   bounds: PageBounds,
 ): Promise<Page<Buffer> | undefined> {
-  // The database joins the rows: making a string of each would cost more than all the rest of a request.
-  const joined = isPostgres(db)
-    ? sql`string_agg(json, ',' order by date_added)`
-    : sql`cast(group_concat(json, ',') as blob)`;
-  const page = await readPage(db, query, bounds, async (rows, limit, unbroken) => {
-    // SQLite keeps the table in order of date, and walks it in half the time that it takes to look each row up.
-    const source = unbroken
-      ? sql`ledger not indexed where ${rows}`
-      : sql`(select date_added, json from ledger where ${rows} order by ${orderOf(query)} limit ${limit}) as page`;
-    const result = await sql<Omit<Page<Buffer | string>, 'more'>>`
-      select ${joined} as content, count(*) as count, min(date_added) as first, max(date_added) as last
-      from ${source}`.execute(db);
-    const part = result.rows[0];
-    if (!part?.count) return undefined;
-    const content = typeof part.content === 'string' ? Buffer.from(part.content) : part.content;
-    return { ...part, content, bytes: content.length - (part.count - 1) };
-  });
+  const page = await readPage(db, query, bounds, (isPostgres(db) ? joinedHere : joinedBySqlite)(db, query));
   if (!page) return undefined;
   const [only, ...others] = page.content;
   const content =
@@ -73,6 +57,39 @@ export async function readObjectPage(
       ? only
       : Buffer.concat(page.content.flatMap((part) => [COMMA, part]).slice(1));
   return { ...page, content };
+}
+
+/** Making a string of each row would cost more than all the rest of a request. */
+function joinedBySqlite(db: Db, query: LedgerQuery): Fetch<Buffer> {
+  return async (rows, limit, unbroken) => {
+    // The table is in order of date, and walking it takes half the time of looking each row up.
+    const source = unbroken ? sql`ledger not indexed where ${rows}` : sql`(${textsOf(query, rows, limit)})`;
+    const result = await sql<Omit<Part<Buffer>, 'bytes'>>`
+      select cast(group_concat(json, ',') as blob) as content,
+        count(*) as count, min(date_added) as first, max(date_added) as last
+      from ${source}`.execute(db);
+    const part = result.rows[0];
+    return part?.count ? { ...part, bytes: part.content.length - (part.count - 1) } : undefined;
+  };
+}
+
+/** PostgreSQL's driver copies one long value again and again as it arrives. */
+function joinedHere(db: Db, query: LedgerQuery): Fetch<Buffer> {
+  return async (rows, limit) => {
+    const { rows: texts } = await textsOf(query, rows, limit).execute(db);
+    const [first, last, count] = [texts[0]?.date_added, texts.at(-1)?.date_added, texts.length];
+    if (!first || !last) return undefined;
+    const content = Buffer.from(texts.map(({ json }) => json).join(','));
+    return { content, count, first, last, bytes: content.length - (count - 1) };
+  };
+}
+
+function textsOf(
+  query: LedgerQuery,
+  rows: RawBuilder<SqlBool>,
+  limit: number,
+): RawBuilder<{ date_added: number; json: string }> {
+  return sql`select date_added, json from ledger where ${rows} order by ${orderOf(query)} limit ${limit}`;
 }
 
 /** The next versions without their content, or undefined when there are none. */

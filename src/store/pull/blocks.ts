@@ -1,13 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
-import { oneOf } from '../batch.js';
+import { oneOf, upsertRows } from '../batch.js';
 import { writeState } from '../state.js';
 import type { Db } from '../store.js';
 import { BLOCKLIST_STAMP, type Block, Blocklist, coversOthers } from './blocklist.js';
 import { markDirty, type Subject } from './dirty.js';
 import { subjectOf } from './facts.js';
 import type { BlockOrigin, BlockRow } from './schema.js';
-import { upsertRows } from './upsert.js';
 
 const ENTITY_TYPES = ['malware', 'threat-actor', 'vulnerability', 'attack-pattern'];
 const SCAN_ROWS = 2000;

@@ -1,6 +1,6 @@
+import { upsertRows } from '../batch.js';
 import { type Collection, listCollections } from '../collections.js';
 import type { Db } from '../store.js';
-import { upsertRows } from './upsert.js';
 
 /** An enclave that the bridge has met, with the collection that serves it. */
 export interface KnownEnclave {

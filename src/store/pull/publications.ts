@@ -1,8 +1,7 @@
-import { oneOf } from '../batch.js';
+import { oneOf, upsertRows } from '../batch.js';
 import type { Db } from '../store.js';
 import { splitSubject, subjectOf } from './facts.js';
 import type { PublicationRow } from './schema.js';
-import { upsertRows } from './upsert.js';
 
 export async function findPublications(
   db: Db,

@@ -1,10 +1,9 @@
 import { sql } from 'kysely';
-import { oneOf } from '../batch.js';
+import { oneOf, upsertRows } from '../batch.js';
 import type { Db } from '../store.js';
 import { markDirty } from './dirty.js';
 import { subjectOf } from './facts.js';
 import type { PullTables } from './schema.js';
-import { upsertRows } from './upsert.js';
 import { saveValues, toValue } from './values.js';
 
 export type RemovalTally = PullTables['removal_tallies'];

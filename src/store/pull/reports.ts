@@ -1,9 +1,8 @@
 import { type Selectable, sql } from 'kysely';
-import { oneOf } from '../batch.js';
+import { oneOf, upsertRows } from '../batch.js';
 import type { Db } from '../store.js';
 import { type Doubts, type ReportFacts, splitSubject, subjectOf, type WorkLane } from './facts.js';
 import type { PulledReportRow } from './schema.js';
-import { upsertRows } from './upsert.js';
 
 export interface ReportProgress {
   /** When the reading under way began to wait for the service. */

@@ -1,9 +1,8 @@
 import { sql } from 'kysely';
-import { oneOf } from '../batch.js';
+import { oneOf, upsertRows } from '../batch.js';
 import type { Db } from '../store.js';
 import type { ValueFacts, WorkLane } from './facts.js';
 import type { PulledValueRow } from './schema.js';
-import { upsertRows } from './upsert.js';
 
 /** One value in one enclave. The columns are described in schema.ts. */
 export interface PulledValue {

@@ -1,9 +1,8 @@
-import { storable } from '../batch.js';
+import { storable, upsertRows } from '../batch.js';
 import type { Db } from '../store.js';
 import { changeBlocks } from './blocks.js';
 import type { Subject } from './dirty.js';
 import type { WithdrawalRow } from './schema.js';
-import { upsertRows } from './upsert.js';
 
 export interface Withdrawal {
   readonly key: string;

@@ -1,5 +1,4 @@
-import { insertRows, oneOf } from '../batch.js';
-import { upsertRows } from '../pull/upsert.js';
+import { insertRows, oneOf, upsertRows } from '../batch.js';
 import type { Db } from '../store.js';
 import type { CopyRow, ViewTables } from './schema.js';
 

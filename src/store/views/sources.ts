@@ -1,4 +1,4 @@
-import { upsertRows } from '../pull/upsert.js';
+import { upsertRows } from '../batch.js';
 import type { Db } from '../store.js';
 import type { ViewSourceRow } from './schema.js';
 
