@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { taxiiClient } from '../../support/bridge.js';
-import { runCli, spawnServer } from '../../support/cli.js';
+import { runCli, spawnServer, upstreamVariables } from '../../support/cli.js';
 import { startPostgres } from '../../support/postgres.js';
 import { makeFolder } from '../../support/scratch.js';
 
@@ -20,14 +20,10 @@ export async function startBridge({ postgres = false, upstream = undefined, args
     (await cli('hub', 'hub', 'user', 'add', 'bridge@example.org', '--grant', `${id}:read,create,update`));
   const hub = upstream ?? (await spawnServer(['hub', 'serve', '--data-dir', join(folder.path, 'hub')]));
   const database = postgres ? await startPostgres({ durable: true }) : undefined;
-  const env = {
-    BRIDGE_UPSTREAM_URL: hub.url,
-    BRIDGE_UPSTREAM_KEY: keys.apiKey,
-    BRIDGE_UPSTREAM_SECRET: keys.apiSecret,
-    BRIDGE_DATABASE_URL: database?.url,
-  };
+  const env = { ...upstreamVariables(hub, keys), BRIDGE_DATABASE_URL: database?.url };
+  const dataDir = join(folder.path, 'bridge');
   const serve = () =>
-    spawnServer(['serve', '--data-dir', join(folder.path, 'bridge'), '--rate-limit', '100000000', ...args], {
+    spawnServer(['serve', '--data-dir', dataDir, '--rate-limit', '100000000', ...args], {
       env,
     });
   let server = await serve();
@@ -38,15 +34,19 @@ export async function startBridge({ postgres = false, upstream = undefined, args
     get url() {
       return server.url;
     },
+    location: { dataDir, databaseUrl: database?.url },
+    collectionId: id,
     path: `/intel/collections/${id}/objects/`,
     token: account.secret,
     log: () => server.output.stderr,
     /** The most memory that the process has had resident since it started, in MB. Linux only. */
     peakMemory: () =>
       (/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${server.child.pid}/status`, 'utf8'))[1] * 1024) / 1e6,
-    async restart() {
+    async restart(meanwhile) {
       await server.stop();
+      const result = await meanwhile();
       server = await serve();
+      return result;
     },
     async close() {
       await server.stop();

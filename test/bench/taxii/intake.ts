@@ -42,6 +42,7 @@ async function withBridge(options, work) {
 
 await withBridge({}, async (bridge, client) => {
   const [body, ...others] = Array.from({ length: 5 }, largestEnvelope);
+  const revised = Buffer.from(`${body}`.replaceAll('"modified":"2026-01', '"modified":"2026-02'));
   // The statuses are read and not parsed, which would stall this process's own polls.
   const post = async (each) => {
     for await (const _ of (await client.open('', each)).body);
@@ -51,6 +52,7 @@ await withBridge({}, async (bridge, client) => {
   await pollDuring('idle', bridge, client, () => setTimeout(10_000));
   await pollDuring('a 64 MiB POST', bridge, client, () => post(body));
   await pollDuring('four more at once', bridge, client, () => Promise.all(others.map(post)));
+  await pollDuring('new versions of the first', bridge, client, () => post(revised));
 });
 
 const shape = JSON.stringify({ reports: 5000, values: 20 });

@@ -1,16 +1,22 @@
 // Latency and memory as a collection grows: `npm run bench:scale -- [--postgres] [--sizes 100000,1000000]`.
 import { setTimeout } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
-import { tlpMarking } from '../../../src/stix/tlp.js';
+import { sql } from 'kysely';
+import { markingRank, tlpMarking } from '../../../src/stix/tlp.js';
+import { findCollection } from '../../../src/store/collections.js';
+import { appendVersions } from '../../../src/store/ledger/append.js';
+import { openStore } from '../../../src/store/open.js';
+import { formatDateAdded } from '../../../src/taxii/date-added.js';
 import { startBridge } from './bridge.js';
 import { benchClient, median, millis, PAGE, quantile } from './client.js';
-import { envelope, indicator, indicators } from './indicators.js';
+import { indicator, indicators } from './indicators.js';
 
 const { values: options } = parseArgs({
   options: { sizes: { type: 'string', default: '100000,1000000' }, postgres: { type: 'boolean' } },
 });
 const sizes = options.sizes.split(',').map(Number);
 const RARE = 20;
+const PAGES_PER_COMMIT = 100;
 const SAMPLES = 201;
 const POLLERS = { all: 50, slow: 10, seconds: 30 };
 
@@ -33,7 +39,7 @@ async function latencies(client, ids, lastPage) {
     'first page': () => client.skim(''),
     'last page': () => client.skim(`?added_after=${lastPage}`),
     'empty poll': client.emptyPoll,
-    'get by id': expecting(1, (sample) => `${ids[sample % ids.length]}/`),
+    'get by id': expecting(1, (sample) => `${ids[(sample * 7919) % ids.length]}/`),
     'rare type': expecting(RARE, '?match[type]=campaign'),
     'rare label': expecting(RARE, '?match[labels]=rare'),
     'rare confidence': expecting(RARE, '?match[confidence]=99'),
@@ -63,7 +69,7 @@ async function duringScan(client) {
   return { 'unindexed filter': scan, 'poll p99 meanwhile': quantile(polls, 0.99) };
 }
 
-async function manyPollers(client) {
+async function manyPollers(client, marks) {
   const end = performance.now() + POLLERS.seconds * 1000;
   let pages = 0;
   const poll = async (_, poller) => {
@@ -76,38 +82,51 @@ async function manyPollers(client) {
   return Math.round((pages * PAGE) / POLLERS.seconds);
 }
 
-// Each size is a bridge of its own, so that the same number of rare objects lies evenly spread in each.
-const table = {};
-let marks = [];
-for (const size of sizes) {
-  const bridge = await startBridge({ postgres: options.postgres });
-  let client = benchClient(bridge);
-  try {
-    const ids = [];
-    marks = [];
-    const posts = size / PAGE;
-    const filling = await millis(async () => {
-      for (let post = 0; post < posts; post++) {
+/** Writes straight to the ledger, which is several times quicker than posting. Notes an id and a date in each page. */
+async function fill({ location, collectionId }, size) {
+  const store = await openStore(location);
+  const { key } = await findCollection(store.read, collectionId);
+  const [ids, marks] = [[], []];
+  const pages = size / PAGE;
+  for (let start = 0; start < pages; start += PAGES_PER_COMMIT) {
+    await store.write(async (tx) => {
+      if (store.dialect === 'sqlite') await sql`pragma cache_size = -2000000`.execute(tx);
+      for (let page = start; page < Math.min(start + PAGES_PER_COMMIT, pages); page++) {
         const objects = indicators(PAGE);
-        if (post % (posts / RARE) === 0) objects.splice(0, 4, ...rareObjects());
-        const { headers, body } = await client.open(`${ids.at(-1) ?? ''}${ids.length ? '/' : ''}`);
-        await body.dump();
-        marks.push(headers['x-taxii-date-added-last']);
-        await client.post(envelope(objects));
+        if (page % (pages / RARE) === 0) objects.splice(0, 4, ...rareObjects());
+        const versions = objects.map((object) => ({
+          object,
+          tlpRank: markingRank(object, () => undefined),
+          owner: 'bench',
+        }));
+        const [first] = await appendVersions(tx, key, versions, Date.now());
+        marks.push(formatDateAdded(first - 1));
         ids.push(objects.at(-1).id);
       }
     });
-    await client.close();
-    await bridge.restart();
+  }
+  // As a database that grew over months would be. Otherwise its vacuum runs beside the measuring.
+  if (store.dialect === 'postgres') await sql`vacuum analyze`.execute(store.read);
+  await store.close();
+  return { ids, marks };
+}
+
+// Each size is a bridge of its own, so that the same number of rare objects lies evenly spread in each.
+const table = {};
+for (const size of sizes) {
+  const bridge = await startBridge({ postgres: options.postgres });
+  let client: ReturnType<typeof benchClient>;
+  try {
+    const { ids, marks } = await bridge.restart(() => fill(bridge, size));
     client = benchClient(bridge);
     const row = { ...(await latencies(client, ids, marks.at(-1))), ...(await duringScan(client)) };
-    row['objects/s to 50 pollers'] = await manyPollers(client);
+    row['objects/s to 50 pollers'] = await manyPollers(client, marks);
     row['peak MB'] = bridge.peakMemory();
-    row['objects/s while filling'] = size / (filling / 1000);
+    row['objects/s posted'] = await client.postRate(20);
     for (const [name, value] of Object.entries(row))
       table[name] = { ...table[name], [size]: Number(value.toFixed(2)) };
   } finally {
-    await client.close();
+    await client?.close();
     await bridge.close();
   }
 }
