@@ -48,11 +48,10 @@ export async function admit(
   const suspects = changes.filter(
     ({ id, values }) => revised.has(id) || values.some(({ key }) => blocklist.blocks(key)),
   );
-  const safelisted = await reviewObjects(
-    scope,
-    blocklist,
-    suspects.map(({ id }) => id),
-  );
+  const safelisted = new Set<string>();
+  for (const ids of slices(suspects.map(({ id }) => id))) {
+    for (const id of await reviewObjects(scope, blocklist, ids)) safelisted.add(id);
+  }
   const repeats = await stillPending(scope, decisions);
 
   const statusId = randomUUID();
@@ -96,7 +95,7 @@ async function decide(
   const revised = new Set<string>();
 
   for (const candidate of candidates) {
-    const { object, json, values } = candidate;
+    const { object, exactJson, values } = candidate;
     const { id } = object;
     const { own, served: tlpRank, published } = rankOf(candidate);
     // A bridge that cannot tag sends a value under the marking that it came with.
@@ -117,9 +116,9 @@ async function decide(
         tlpRank,
         revoked,
         withheld: false,
-        json,
+        source: candidate,
       });
-      versions.push({ object, json, version, tlpRank, owner });
+      versions.push({ object, json: exactJson, version, tlpRank, owner });
       if (verdict.isNewest)
         changes.set(id, { id, owner, object, isNew: !revised.has(id), tlpRank: sentRank, values, published });
     } else if (verdict.kind === 'shadow' && !isContainer(object.type)) {

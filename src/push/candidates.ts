@@ -18,12 +18,18 @@ const FUTURE =
 /** A valid object, before it is compared with what is stored. */
 export interface Candidate {
   readonly object: StixObject;
-  readonly json: string;
+  /** Set where stringifying the object would round a number. */
+  readonly exactJson: string | undefined;
   /** Observables have none. */
   readonly version: string | undefined;
   readonly values: readonly DraftValue[];
   /** Its cosmetic flaws. */
   readonly note: string | undefined;
+}
+
+/** Made when needed: holding every text beside its object would add a third to the memory of a large POST. */
+export function jsonOf({ object, exactJson }: Candidate): string {
+  return exactJson ?? JSON.stringify(object);
 }
 
 export interface Checked {
@@ -54,7 +60,7 @@ export function checkObjects(mappings: Mappings, { objects, exactJson }: Envelop
       }
       candidates.push({
         object,
-        json: exactJson.get(object) ?? JSON.stringify(object),
+        exactJson: exactJson.get(object),
         version,
         values,
         note: warnings.length > 0 ? `Note: ${warnings.join('; ')}.` : undefined,

@@ -5,7 +5,7 @@ import { timestampKey } from '../stix/timestamp.js';
 import { publishedReport } from '../store/pull/reports.js';
 import type { OutboxItem } from '../store/push/outbox.js';
 import { textDigest } from '../store/push/own-writes.js';
-import type { Known } from './history.js';
+import { type Known, textOf } from './history.js';
 import { waitOnAny } from './homes.js';
 import { MESSAGE } from './messages.js';
 import { defaultRank, type Scope } from './scope.js';
@@ -55,7 +55,7 @@ export async function queueEdit(
   const source = await publishedReport(tx, collection.key, object.id);
   if (!source || published.revoked) return failed(MESSAGE.revocationFinal);
 
-  const before: StixObject = JSON.parse(published.json);
+  const before: StixObject = JSON.parse(textOf(published));
   const rewrite = (property: string, original: string, earlier: Rewrite | undefined): Rewrite | undefined => {
     const text = object[property];
     if (typeof text !== 'string' || text.trim() === '' || text === before[property]) return undefined;

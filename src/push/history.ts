@@ -1,7 +1,7 @@
 import { isContainer, memberIds, twinsOf } from '../mapping/drafts/report.js';
 import { timestampKey } from '../stix/timestamp.js';
 import { findVersions, readVersions, type VersionHead } from '../store/ledger/lookup.js';
-import type { Candidate } from './candidates.js';
+import { type Candidate, jsonOf } from './candidates.js';
 import type { Scope } from './scope.js';
 import { slices } from './slices.js';
 
@@ -12,9 +12,14 @@ export type Known = Pick<
   VersionHead,
   'version' | 'versionKey' | 'owner' | 'gate' | 'tlpRank' | 'revoked' | 'withheld'
 > & {
-  /** Loaded only for the versions that a candidate is compared with. */
-  readonly json: string;
+  /** Its text, for the versions that a candidate is compared with; or the candidate that it came as. */
+  source: string | Candidate;
 };
+
+export function textOf(known: Known): string {
+  if (typeof known.source !== 'string') known.source = jsonOf(known.source);
+  return known.source;
+}
 
 /** What the collection holds under the ids of one request, kept up to date as its objects are accepted. */
 export class History {
@@ -40,7 +45,7 @@ export class History {
 
     for (const [id, heads] of history.stored) {
       const newest = heads.at(-1);
-      if (newest) history.add(id, Object.assign(newest, { json: NOT_LOADED }));
+      if (newest) history.add(id, Object.assign(newest, { source: NOT_LOADED }));
     }
     for (const slice of slices(candidates)) await history.#loadTexts(scope, slice);
     return history;
@@ -48,10 +53,10 @@ export class History {
 
   /** Loads the version with each candidate's own `modified`, and the newest unless its owner is just replacing it. */
   async #loadTexts({ tx, collection, pusher }: Scope, candidates: readonly Candidate[]): Promise<void> {
-    const posted = new Map<string, string>();
-    for (const { object, version, json } of candidates) {
+    const posted = new Set<string>();
+    for (const { object, version } of candidates) {
       const key = version ? timestampKey(version) : this.newest(object.id)?.versionKey;
-      posted.set(`${object.id} ${key}`, json);
+      posted.add(`${object.id} ${key}`);
     }
     const compared = new Map<number, VersionHead>();
     for (const id of new Set(candidates.map(({ object }) => object.id))) {
@@ -61,11 +66,9 @@ export class History {
           compared.set(head.dateAdded, head);
       }
     }
-    for (const { dateAdded, id, versionKey, json } of await readVersions(tx, [...compared.keys()])) {
-      // A partner that resends everything should not cost two copies of each text.
-      const again = posted.get(`${id} ${versionKey}`);
+    for (const { dateAdded, id, json } of await readVersions(tx, [...compared.keys()])) {
       const head = compared.get(dateAdded);
-      if (head) this.add(id, Object.assign(head, { json: again === json ? again : json }));
+      if (head) this.add(id, Object.assign(head, { source: json }));
     }
   }
 

@@ -5,8 +5,8 @@ import { isJsonObject, type StixObject } from '../stix/object.js';
 import { isObservableType } from '../stix/schemas/objects.js';
 import { timestampKey } from '../stix/timestamp.js';
 import { tlpOfMarking } from '../stix/tlp.js';
-import type { Candidate } from './candidates.js';
-import type { History, Known } from './history.js';
+import { type Candidate, jsonOf } from './candidates.js';
+import { type History, type Known, textOf } from './history.js';
 import { MESSAGE } from './messages.js';
 import { defaultRank, isInReach, isRepublished, reachOf, type Scope } from './scope.js';
 
@@ -51,7 +51,7 @@ function judgeOwnership({ pusher, collection }: Scope, history: History, candida
   const stands = (message: string): Verdict =>
     isHidden(same ?? newest) ? { kind: 'shadow' } : { kind: 'repeat', stored: same ?? newest, message };
 
-  if (same && isEqual(same.json, candidate.json)) {
+  if (same && isEqual(textOf(same), jsonOf(candidate))) {
     // Nobody can guess one of the bridge's own versions, so its sender has seen it, if under another account.
     return same.owner === null
       ? { kind: 'repeat', stored: same, message: MESSAGE.repeat }
@@ -97,7 +97,7 @@ function needsUpdate(
   const earlier = isOwn(object.id) ? history.newest(object.id) : undefined;
   const keys = new Set(values.map(({ key }) => key));
   const losesValue =
-    earlier && valuesOfObject(mappings, JSON.parse(earlier.json)).some(({ key }) => !keys.has(key));
+    earlier && valuesOfObject(mappings, JSON.parse(textOf(earlier))).some(({ key }) => !keys.has(key));
   return losesValue ? MESSAGE.versionNeedsUpdate : undefined;
 }
 
@@ -110,7 +110,7 @@ function isEqual(stored: string, posted: string): boolean {
 const patterns = new WeakMap<Known, unknown>();
 
 function patternOf(stored: Known): unknown {
-  if (!patterns.has(stored)) patterns.set(stored, JSON.parse(stored.json).pattern);
+  if (!patterns.has(stored)) patterns.set(stored, JSON.parse(textOf(stored)).pattern);
   return patterns.get(stored);
 }
 

@@ -50,6 +50,7 @@ export type RemoveResult =
 
 /** Arguments and results are plain data, so that they can cross to the engine's thread. */
 export interface Intake {
+  /** Has finished with the body by the time it returns its promise. */
   post(request: PostRequest): Promise<PostResult>;
   remove(request: RemoveRequest): Promise<RemoveResult>;
 }

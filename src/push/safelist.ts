@@ -31,12 +31,16 @@ export async function reviewObjects(
   const ids = objectIds.filter((id) => typeOfId(id) === 'indicator');
   if (ids.length === 0 || isRepublished(collection)) return new Set();
   const values = await valuesOfObjects(tx, collection.key, ids);
-  const newest = await findNewest(tx, collection.key, ids);
-  const blocked = [...newest.values()].filter(({ id, owner }) =>
-    values
-      .get(id)
-      ?.some((row) => row.account === owner && row.deleted === 0 && blocklist.blocks(row.value_key)),
+  const hits = [...values.values()]
+    .flat()
+    .filter((row) => row.deleted === 0 && blocklist.blocks(row.value_key));
+  const hitBy = new Set(hits.map((row) => `${row.object_id} ${row.account}`));
+  const newest = await findNewest(
+    tx,
+    collection.key,
+    hits.map((row) => row.object_id),
   );
+  const blocked = [...newest.values()].filter(({ id, owner }) => hitBy.has(`${id} ${owner}`));
   const blockedIds = new Set(blocked.map(({ id }) => id));
   const standing = await findWithholdings(tx, collection.key, ids);
   const lifted = standing.filter(({ object_id }) => !blockedIds.has(object_id));

@@ -15,7 +15,6 @@ import { formatDateAdded } from './date-added.js';
 import { TaxiiError } from './errors.js';
 import { readFilters } from './filters.js';
 import { readParameters } from './parameters.js';
-import { releaseAfter } from './release.js';
 import { STIX_MEDIA_TYPE, sendJson } from './respond.js';
 import { type FindTarget, NO_OBJECT, objectIdOf, refusal } from './target.js';
 
@@ -119,7 +118,6 @@ export function getPage(
     if (!page) {
       return sendJson(request, response, [caller.emptyObjects ? `{"${endpoint.list}":[]}` : '{}']);
     }
-    if (typeof page.content !== 'string') releaseAfter(response, page.content);
     const more = page.more ? `true,"next":"${encodeCursor({ ...start, position: page.last })}"` : 'false';
     return sendJson(request, response, [`{"more":${more},"${endpoint.list}":[`, page.content, ']}']);
   };

@@ -5,13 +5,14 @@ import { expect, test } from 'vitest';
 
 const src = fileURLToPath(new URL('../../src', import.meta.url));
 
-const LEAVES = ['clock', 'encoding', 'secrets', 'sqlite'];
+const LEAVES = ['clock', 'encoding', 'memory', 'secrets', 'sqlite'];
 const bridge = (...folders) => [...LEAVES, 'stix', ...folders];
 
 // The table in docs/architecture.md.
 const MAY_IMPORT = {
   clock: [],
   encoding: [],
+  memory: [],
   secrets: [],
   sqlite: [],
   stix: [],

@@ -1,10 +1,10 @@
 import { setFlagsFromString } from 'node:v8';
 import { Worker } from 'node:worker_threads';
 import { createBirpc } from 'birpc';
+import { transferListOf } from '../../memory/buffers.js';
 import { CommandError } from '../exit.js';
 import type { Settings } from '../settings/table.js';
 import type { Engine } from './engine.js';
-import { handedOver } from './hand-over.js';
 
 export interface WorkerData {
   settings: Settings;
@@ -27,7 +27,7 @@ export async function openEngineThread(settings: Settings): Promise<EngineThread
   const calls = createBirpc<EngineCalls>(
     {},
     {
-      post: (message) => worker.postMessage(message, handedOver(message.a?.[0]?.body)),
+      post: (message) => worker.postMessage(message, transferListOf(message.a?.[0]?.body)),
       on: (hear) => worker.on('message', hear),
       timeout: -1,
     },

@@ -1,10 +1,10 @@
 import { parentPort, workerData } from 'node:worker_threads';
 import { createBirpc } from 'birpc';
 import { systemClock } from '../../clock/clock.js';
+import { release, transferListOf } from '../../memory/buffers.js';
 import { describeFailure } from '../failure.js';
 import { createLogger } from '../logger.js';
 import { type Engine, openEngine } from './engine.js';
-import { handedOver } from './hand-over.js';
 import type { EngineCalls, WorkerData } from './thread.js';
 
 const { settings, terminal }: WorkerData = workerData;
@@ -24,13 +24,18 @@ async function call<Result>(work: (engine: Engine) => Promise<Result>): Promise<
 createBirpc<object, EngineCalls>(
   {
     opened: () => call(async (engine) => engine.link),
-    post: (request) => call((engine) => engine.post(request)),
+    post: (request) =>
+      call((engine) => {
+        const result = engine.post(request);
+        release(request.body);
+        return result;
+      }),
     remove: (request) => call((engine) => engine.remove(request)),
     start: () => call((engine) => engine.start()),
     close: () => call((engine) => engine.close()),
   },
   {
-    post: (message) => parentPort?.postMessage(message, handedOver(message.r?.body)),
+    post: (message) => parentPort?.postMessage(message, transferListOf(message.r?.body)),
     on: (hear) => parentPort?.on('message', hear),
   },
 );

@@ -12,7 +12,7 @@ import { termsOf } from './terms.js';
 export interface NewVersion {
   object: StixObject;
   /** The text to serve. Default: the object, stringified. */
-  json?: string;
+  json?: string | undefined;
   /** A timestamp. Default: `modified`, else `created`, else now. */
   version?: string;
   /** Null when unmarked: it then follows the collection's default. */
