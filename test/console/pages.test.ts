@@ -261,3 +261,18 @@ test('a quiet feed is in sync, while an outage or a dead engine shows on every p
   rig.clock.advance(HOUR);
   expect((await admin.get('/pushes')).text).toContain('No server has synced for 1h');
 });
+
+test("pushes to other collections do not crowd out an operator's own", async () => {
+  const own = await startRig();
+  onTestFinished(own.close);
+  await own.run();
+  const { alias } = await addCollection(own.bridge.store);
+  const quiet = await own.bridge.account(['alpha:write'], { name: 'quiet-partner' });
+  const busy = await own.bridge.account([`${alias}:write`], { name: 'busy-partner' });
+  await quiet.post('alpha', [stix('campaign', { name: 'Once' })]);
+  own.clock.advance(HOUR);
+  for (let n = 0; n < 50; n++) await busy.post(alias, [stix('campaign', { name: `Again ${n}` })]);
+  const narrow = await signedIn(own.bridge.url, await own.operator({}, ['alpha:read']));
+  const { text } = await narrow.get('/pushes');
+  expect([text.includes('quiet-partner'), text.includes('busy-partner')]).toEqual([true, false]);
+});

@@ -29,7 +29,7 @@ describe('a passing fault', () => {
     expect(calls.length).toBeLessThan(120);
     expect((await rig.status(status)).pending_count).toBe(20);
     expect(await summariseOutbox(rig.store.read)).toMatchObject({ depth: 20, failures: 0 });
-    expect((await listWaiting(rig.store.read, 1))[0]).toMatchObject({
+    expect((await listWaiting(rig.store.read, { limit: 1 }))[0]).toMatchObject({
       account: 'partner',
       lastError: expect.stringContaining('503'),
     });
@@ -305,7 +305,9 @@ it('keeps a status for its poster alone, for a day after it completes', async ()
   await rig.drain();
   rig.clock.advance(DAY - HOUR);
   await prune();
-  expect(await recentStatuses(rig.store.read, 5)).toMatchObject([{ id: status.id, success: 2, pending: 0 }]);
+  expect(await recentStatuses(rig.store.read, { limit: 5 })).toMatchObject([
+    { id: status.id, success: 2, pending: 0 },
+  ]);
   rig.clock.advance(2 * HOUR);
   await prune();
   expect(await rig.status(status)).toBeUndefined();

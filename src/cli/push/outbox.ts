@@ -34,7 +34,10 @@ function listCommand(): Command {
   return command.action(() =>
     withStore(command, async ({ read }) => {
       const { depth } = await summariseOutbox(read);
-      const [waiting, failures] = [await listWaiting(read, WAITING_SHOWN), await listFailures(read)];
+      const [waiting, failures] = [
+        await listWaiting(read, { limit: WAITING_SHOWN }),
+        await listFailures(read),
+      ];
       const now = systemClock.now();
       print(command, { depth, waiting, failures }, [
         ...waitingLines(waiting, depth, now),

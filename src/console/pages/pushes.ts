@@ -30,13 +30,12 @@ const FAILED_ENTRIES = 200;
 
 export async function pushesPage(visit: Visit): Promise<Page> {
   const { db, caller, collections } = visit;
-  const readable = new Set(collections.filter((each) => mayRead(caller, each)).map(({ alias }) => alias));
-  const own = <Row extends { collection: string }>(rows: Row[]): Row[] =>
-    rows.filter((row) => readable.has(row.collection));
+  const aliases = collections.filter((each) => mayRead(caller, each)).map(({ alias }) => alias);
+  const shown = { aliases, limit: ROWS };
   const body = html`${heading('Pushes', 'What partners have posted, on its way to the service.')}
-    ${refusedCard(visit, own(await listFailures(db, ROWS)))}
-    ${waitingCard(visit, own(await listWaiting(db, ROWS)))}
-    ${statusesCard(visit, own(await recentStatuses(db, ROWS)))}`;
+    ${refusedCard(visit, await listFailures(db, shown))}
+    ${waitingCard(visit, await listWaiting(db, shown))}
+    ${statusesCard(visit, await recentStatuses(db, shown))}`;
   return { title: 'Pushes', section: '/pushes', body };
 }
 

@@ -1,6 +1,7 @@
 import type { Selectable } from 'kysely';
 import { oneOf, storable } from '../batch.js';
 import type { Db } from '../store.js';
+import { isAmong, type Selection } from './overview.js';
 import type { PushTables } from './schema.js';
 
 export type FailureRow = Selectable<PushTables['push_failures']>;
@@ -51,12 +52,13 @@ export async function addFailure(tx: Db, { objects, failedAt, reason, ...rest }:
 }
 
 /** Newest first. */
-export async function listFailures(db: Db, limit?: number): Promise<Failure[]> {
+export async function listFailures(db: Db, { aliases, limit }: Partial<Selection> = {}): Promise<Failure[]> {
   const rows = await db
     .selectFrom('push_failures as f')
     .innerJoin('collections', 'collections.key', 'f.collection')
     .select(['f.key', 'alias', 'pusher', 'failed_at', 'reason', 'object_ids', 'retry'])
     .orderBy('f.key', 'desc')
+    .where(isAmong(db, aliases))
     .$if(limit !== undefined, (query) => query.limit(limit ?? 0))
     .execute();
   return rows.map((row) => ({

@@ -1,4 +1,4 @@
-import { sql } from 'kysely';
+import { type RawBuilder, type SqlBool, sql } from 'kysely';
 import { oneOf, storable } from '../batch.js';
 import type { Db } from '../store.js';
 import type { OutboxRow } from './schema.js';
@@ -50,8 +50,18 @@ export async function summariseOutbox(db: Db): Promise<OutboxSummary> {
   return { ...waiting, ...failed };
 }
 
+/** How many rows to list, and of which collections; of all when unset. */
+export interface Selection {
+  readonly limit: number;
+  readonly aliases?: readonly string[];
+}
+
+export function isAmong(db: Db, aliases: Selection['aliases']): RawBuilder<SqlBool> {
+  return aliases ? oneOf(db, 'alias', aliases) : sql`true`;
+}
+
 /** Longest waiting first. */
-export function listWaiting(db: Db, limit: number): Promise<WaitingItem[]> {
+export function listWaiting(db: Db, { aliases, limit }: Selection): Promise<WaitingItem[]> {
   return db
     .selectFrom('outbox')
     .innerJoin('collections', 'collections.key', 'outbox.collection')
@@ -68,17 +78,19 @@ export function listWaiting(db: Db, limit: number): Promise<WaitingItem[]> {
     ])
     .where('due_at', 'is not', null)
     .where('queued_at', 'is not', null)
+    .where(isAmong(db, aliases))
     .orderBy('queued_at')
     .limit(limit)
     .execute();
 }
 
 /** Newest first. */
-export async function recentStatuses(db: Db, limit: number): Promise<StatusSummary[]> {
+export async function recentStatuses(db: Db, { aliases, limit }: Selection): Promise<StatusSummary[]> {
   const statuses = await db
     .selectFrom('statuses')
     .innerJoin('collections', 'collections.key', 'statuses.collection')
     .select(['statuses.id', 'alias as collection', 'pusher', 'requested_at as requestedAt'])
+    .where(isAmong(db, aliases))
     .orderBy('requested_at', 'desc')
     .limit(limit)
     .execute();
