@@ -1,10 +1,10 @@
 import type { RequestHandler } from 'express';
-import { type Audit, createAudit } from './audit.js';
+import { type Audit, type AuditOptions, createAudit } from './audit.js';
 import { type Authenticate, type AuthenticatorOptions, createAuthenticator } from './authenticate.js';
 import { createDirectory } from './directory.js';
 import { createRateLimiter, type RateLimiterOptions } from './rate-limit.js';
 
-export interface AccessOptions extends RateLimiterOptions, AuthenticatorOptions {}
+export interface AccessOptions extends RateLimiterOptions, AuthenticatorOptions, AuditOptions {}
 
 export interface Access {
   /** Sets `response.locals.caller` and `.address`, or passes on an `AccessRefused`. It never reads the body. */

@@ -56,7 +56,29 @@ export interface Audit {
   flush(): Promise<void>;
 }
 
-export function createAudit({ store, clock, logger }: { store: Store; clock: Clock; logger: Logger }): Audit {
+/** Plain data, so that it can cross to another thread. */
+export interface AuditBatch {
+  entries: readonly AuditEntry[];
+  positions: readonly PollPosition[];
+}
+
+export interface AuditOptions {
+  store: Store;
+  clock: Clock;
+  logger: Logger;
+  /** Calls `saveAudit` elsewhere. By default this thread does. */
+  saveAudit?: ((batch: AuditBatch) => Promise<void>) | undefined;
+}
+
+export function saveAudit(store: Store, { entries, positions }: AuditBatch): Promise<void> {
+  return store.writeUnordered(async (tx) => {
+    await appendAudit(tx, entries);
+    await savePollPositions(tx, positions);
+  });
+}
+
+export function createAudit(options: AuditOptions): Audit {
+  const { store, clock, logger, saveAudit: save = (batch) => saveAudit(store, batch) } = options;
   const emptyReads = new MinuteWindows(clock);
   let entries: AuditEntry[] = [];
   let positions = new Map<string, PollPosition>();
@@ -97,17 +119,17 @@ export function createAudit({ store, clock, logger }: { store: Store; clock: Clo
     [entries, positions, dropped, timer] = [[], new Map(), 0, undefined];
     if (batch.entries.length === 0 && batch.positions.size === 0) return;
     const gap = { at: clock.now(), action: 'audit-gap', account: null, collectionId: null };
+    const gaps = batch.dropped > 0 ? [{ ...gap, detail: { dropped: batch.dropped } }] : [];
     try {
-      await store.writeUnordered(async (tx) => {
-        await appendAudit(tx, batch.entries);
-        if (batch.dropped > 0) await appendAudit(tx, [{ ...gap, detail: { dropped: batch.dropped } }]);
-        await savePollPositions(tx, [...batch.positions.values()]);
-      });
+      await save({ entries: batch.entries.concat(gaps), positions: [...batch.positions.values()] });
     } catch (error) {
       logger.error({ err: error, entries: batch.entries.length }, 'The audit log could not be written');
       entries = batch.entries.concat(entries);
       dropped += batch.dropped + entries.splice(MOST_BUFFERED).length;
-      positions = new Map([...batch.positions, ...positions]);
+      for (const [key, unsaved] of batch.positions) {
+        const later = positions.get(key) ?? unsaved;
+        positions.set(key, { ...later, furthest: Math.max(later.furthest, unsaved.furthest) });
+      }
       timer ??= setTimeout(flush, 10 * FLUSH_AFTER_MS).unref();
     }
   }

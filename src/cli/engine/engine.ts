@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import { type AuditBatch, saveAudit } from '../../access/audit.js';
 import type { Clock } from '../../clock/clock.js';
 import { loadMappings } from '../../mapping/tables/load.js';
 import { BUILT_IN_HUB, bindUpstream } from '../../pull/binding.js';
@@ -16,6 +17,7 @@ import { type Syncer, startSyncer } from './syncer.js';
 /** All that writes in bulk: intake, pull, delivery, retention and the built-in hub. */
 export interface Engine extends Intake {
   readonly link: Pick<Link, 'url' | 'builtIn'>;
+  saveAudit(batch: AuditBatch): Promise<void>;
   /** Begins to sync and deliver. */
   start(): Promise<void>;
   close(): Promise<void>;
@@ -42,6 +44,7 @@ export async function openEngine(settings: Settings, clock: Clock, logger: Logge
     link: { url: link.url, builtIn: link.builtIn },
     post: (request) => intake.post(request).finally(syncer?.wakeDelivery),
     remove: (request) => intake.remove(request).finally(syncer?.wakeDelivery),
+    saveAudit: (batch) => saveAudit(store, batch),
     async start(): Promise<void> {
       syncer = startSyncer({ settings, store, mappings, clock, logger }, link, lock);
     },

@@ -41,6 +41,7 @@ export async function openEngineThread(settings: Settings): Promise<EngineThread
       crashed,
       post: (request) => calls.post(request).catch(revive),
       remove: (request) => calls.remove(request).catch(revive),
+      saveAudit: (batch) => calls.saveAudit(batch).catch(revive),
       start: () => calls.start().catch(revive),
       async close(): Promise<void> {
         try {

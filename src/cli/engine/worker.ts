@@ -31,6 +31,7 @@ createBirpc<object, EngineCalls>(
         return result;
       }),
     remove: (request) => call((engine) => engine.remove(request)),
+    saveAudit: (batch) => call((engine) => engine.saveAudit(batch)),
     start: () => call((engine) => engine.start()),
     close: () => call((engine) => engine.close()),
   },

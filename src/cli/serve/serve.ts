@@ -23,7 +23,9 @@ export async function serve(command: Command, settings: Settings): Promise<void>
     const store = await openStore(storeLocation(settings), { answersPolls: true });
     opened.push(store);
     const { link } = engine;
-    const server = await startServer({ settings, store, intake: engine, link, clock, logger });
+    // A commit to SQLite blocks its thread until the disk is free, which after a large POST takes a while.
+    const saveAudit = store.dialect === 'sqlite' ? engine.saveAudit : undefined;
+    const server = await startServer({ settings, store, intake: engine, saveAudit, link, clock, logger });
     opened.push(server);
     await engine.start();
 

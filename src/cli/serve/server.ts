@@ -1,4 +1,4 @@
-import { type Access, createAccess } from '../../access/access.js';
+import { type Access, type AccessOptions, createAccess } from '../../access/access.js';
 import { accessOptions } from '../access/options.js';
 import { type Listener, listen } from '../transport/listen.js';
 import { type AppParts, createApp } from './app.js';
@@ -8,9 +8,14 @@ export interface Server extends Listener {
 }
 
 /** The part of the bridge that answers requests. It never calls the service. */
-export async function startServer(parts: Omit<AppParts, 'access'>): Promise<Server> {
-  const { settings, link } = parts;
-  const access = createAccess(accessOptions(settings, { ...parts, upstreamUrl: () => link.url }));
+export async function startServer(
+  parts: Omit<AppParts, 'access'> & Pick<AccessOptions, 'saveAudit'>,
+): Promise<Server> {
+  const { settings, link, saveAudit } = parts;
+  const access = createAccess({
+    ...accessOptions(settings, { ...parts, upstreamUrl: () => link.url }),
+    saveAudit,
+  });
   const listener = await listen(createApp({ ...parts, access }), settings, parts.logger);
   return {
     url: listener.url,
