@@ -129,6 +129,7 @@ export function createAuthenticator(
       if ('reason' in verdict && verdict.reason === 'unknown-certificate') {
         if ((await directory.recent()).anonymousRead) return anonymous;
         refuse(response, address, verdict);
+        response.removeHeader('Retry-After');
         throw challenge(response, verdict.message);
       }
     } else {

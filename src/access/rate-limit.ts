@@ -17,8 +17,6 @@ export interface RateLimiterOptions {
   logger: Logger;
   /** Requests a minute for an account that has no limit of its own; 0 for none. */
   rateLimit: number;
-  /** Whether other replicas count in the same windows. By default they do on PostgreSQL. */
-  shareLimits?: boolean;
 }
 
 export interface RateLimiter {
@@ -30,7 +28,7 @@ export interface RateLimiter {
 
 /** Counts in memory. Replicas add their counts together five times a second, and never during a request. */
 export function createRateLimiter(options: RateLimiterOptions): RateLimiter {
-  const { store, clock, logger, shareLimits = store.dialect === 'postgres' } = options;
+  const { store, clock, logger } = options;
   const windows = new MinuteWindows(clock);
   let unshared = new Map<string, number>();
   let sharing = Promise.resolve();
@@ -47,7 +45,7 @@ export function createRateLimiter(options: RateLimiterOptions): RateLimiter {
 
   function increment(key: string): IncrementResponse {
     const { hits, endsAt } = windows.hit(key);
-    if (shareLimits) {
+    if (store.dialect === 'postgres') {
       unshared.set(key, (unshared.get(key) ?? 0) + 1);
       timer ??= setTimeout(share, SHARE_EVERY_MS).unref();
     }

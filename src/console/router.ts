@@ -16,7 +16,7 @@ import { hashSecret, secretMatches } from '../secrets/secret.js';
 import { isDiskFull } from '../sqlite/disk-full.js';
 import { storable } from '../store/batch.js';
 import type { Store } from '../store/store.js';
-import { isUnavailable } from '../store/unavailable.js';
+import { isUnavailable, RETRY_AFTER_SECONDS } from '../store/unavailable.js';
 import { loadAssets } from './assets.js';
 import { sameOrigin, securityHeaders } from './guards.js';
 import { ACTIONS, type Handler, PAGES } from './pages/routes.js';
@@ -29,8 +29,6 @@ import { framedPage, lonePage, type Site } from './view/layout.js';
 import { emptyState } from './view/widgets.js';
 import { Refusal, type Reply, type Visit } from './visit.js';
 import type { Vocabulary } from './vocabulary.js';
-
-const RETRY_AFTER_SECONDS = 5;
 
 export interface ConsoleParts {
   store: Store;

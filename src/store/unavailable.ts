@@ -7,6 +7,9 @@ const CODES =
 const MESSAGES =
   /^(Connection terminated|timeout exceeded when trying to connect|Client has encountered a connection error)/;
 
+/** How long a client is asked to wait for it. */
+export const RETRY_AFTER_SECONDS = 5;
+
 /** Whether the database could not be reached or used, so that the same request may succeed later. */
 export function isUnavailable(error: unknown): boolean {
   if (!(error instanceof Error)) return false;

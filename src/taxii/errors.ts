@@ -4,10 +4,8 @@ import type { ErrorRequestHandler } from 'express';
 import type { Logger } from 'pino';
 import { AccessRefused } from '../access/refusal.js';
 import { isDiskFull } from '../sqlite/disk-full.js';
-import { isUnavailable } from '../store/unavailable.js';
+import { isUnavailable, RETRY_AFTER_SECONDS } from '../store/unavailable.js';
 import { sendResource } from './respond.js';
-
-const RETRY_AFTER_SECONDS = 5;
 
 /** A refusal whose message is meant for the client. */
 export class TaxiiError extends Error {

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { taxiiClient } from '../support/bridge.js';
-import { spawnServer } from '../support/cli.js';
+import { spawnServer, upstreamVariables } from '../support/cli.js';
 import { startFaultProxy } from '../support/fault-proxy.js';
 import { startHub } from '../support/hub.js';
 import { seededRandom } from '../support/random.js';
@@ -46,11 +46,7 @@ it('does so when the real process is killed in the middle of its upstream writes
   const id = hub.addEnclave('Exchange');
   const user = hub.addUser([id]);
   const args = ['serve', '--data-dir', scratchFolder(), '--batch-quiet', '50ms', '--upstream-rate', '0'];
-  const env = {
-    BRIDGE_UPSTREAM_URL: proxy.url,
-    BRIDGE_UPSTREAM_KEY: user.apiKey,
-    BRIDGE_UPSTREAM_SECRET: user.apiSecret,
-  };
+  const env = upstreamVariables(proxy, user);
   let server = await spawnServer([...args, '--backfill', '1d'], { env });
   onTestFinished(async () => {
     await server.stop('SIGKILL');

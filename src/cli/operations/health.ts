@@ -4,9 +4,9 @@ import type { Command } from 'commander';
 import { SECOND } from '../../clock/duration.js';
 import { bridgeCommand, print, settingsOf } from '../command.js';
 import { EXIT } from '../exit.js';
+import { localHost } from '../transport/host.js';
 
 const PATIENCE_MS = 5 * SECOND;
-const WILDCARDS: Record<string, string> = { '0.0.0.0': '127.0.0.1', '::': '::1' };
 
 export function healthCommand(): Command {
   const description = 'Ask the server with these settings for /healthz, as a container health check';
@@ -14,10 +14,8 @@ export function healthCommand(): Command {
   return command.addHelpText('after', '\nExits 1 unless it answers 200.').action(async () => {
     const { host, port, 'tls-cert': certificate } = settingsOf(command);
     const { get } = await (certificate ? import('node:https') : import('node:http'));
-    // The server takes an IPv6 address in brackets too.
-    const bare = host.replace(/^\[(.*)\]$/, '$1');
     const request = get({
-      host: WILDCARDS[bare] ?? bare,
+      host: localHost(host),
       port,
       path: '/healthz',
       agent: false,

@@ -9,6 +9,7 @@ import type { Logger } from 'pino';
 import { SECOND } from '../../clock/duration.js';
 import { CommandError, EXIT } from '../exit.js';
 import type { Settings } from '../settings/table.js';
+import { bareHost, localHost } from './host.js';
 import { dropRefusedBody, inviteBodiesLate, MAX_HEADER_BYTES, refuseBrokenRequest } from './requests.js';
 import { asksForCertificates, keepTlsCurrent, loadTls } from './tls.js';
 
@@ -43,7 +44,7 @@ export function refusePlainHttpOn(address: string, settings: Settings): void {
 export async function listen(app: Express, settings: Settings, logger: Logger): Promise<Listener> {
   const { host, port, 'request-timeout': timeout } = settings;
   const tls = await loadTls(settings);
-  const { address } = await lookup(host.replace(/^\[(.*)\]$/, '$1')).catch(cannotListen);
+  const { address } = await lookup(bareHost(host)).catch(cannotListen);
   if (!tls) refusePlainHttpOn(address, settings);
   if (settings['trust-proxy'].length > 0) app.set('trust proxy', settings['trust-proxy']);
 
@@ -111,9 +112,8 @@ function trackUnusedConnections(server: http.Server): () => void {
 }
 
 function localName(host: string): string {
-  if (host === '0.0.0.0') return '127.0.0.1';
-  const bare = host.replace(/^\[(.*)\]$/, '$1');
-  return bare.includes(':') ? `[${bare === '::' ? '::1' : bare}]` : bare;
+  const name = localHost(host);
+  return name.includes(':') ? `[${name}]` : name;
 }
 
 /** Express sets the prototype of each request and response, which is slow unless they are born with it. */

@@ -1,5 +1,6 @@
 import { lookup } from 'node:dns/promises';
 import type { Settings } from '../settings/table.js';
+import { bareHost } from '../transport/host.js';
 import { refusePlainHttpOn } from '../transport/listen.js';
 import { expiryOf, loadTls, WARN_BEFORE_EXPIRY_MS } from '../transport/tls.js';
 import type { Finding } from './finding.js';
@@ -9,7 +10,7 @@ export async function checkListener(settings: Settings, now: number): Promise<Fi
   const check = 'listener';
   const where = `${settings.host} port ${settings.port}`;
   const tls = await loadTls(settings);
-  const { address } = await lookup(settings.host.replace(/^\[(.*)\]$/, '$1'));
+  const { address } = await lookup(bareHost(settings.host));
   if (!tls) {
     refusePlainHttpOn(address, settings);
     return { check, result: 'ok', detail: `plain HTTP on ${where}` };

@@ -22,7 +22,9 @@ function connectionConfig(url: string): pg.ClientConfig {
     connectionString: url,
     application_name: 'enclave-bridge',
     connectionTimeoutMillis: 20_000,
+    // The system's own delay is two hours, for which a write to a vanished server would hold up all others.
     keepAlive: true,
+    keepAliveInitialDelayMillis: SILENCE_MS,
     // A replica that freezes while it holds the write lock must not stop the others for good.
     idle_in_transaction_session_timeout: 60_000,
     types,
