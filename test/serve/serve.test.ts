@@ -151,6 +151,45 @@ test('SIGTERM lets an upload under way finish, and exits 0', async () => {
   expect((await ended).code).toBe(0);
 });
 
+test('large bodies cross between threads whole, after a broken one too, and a stop saves their audit', async () => {
+  const dataDir = scratchFolder();
+  const server = await serve(dataDir);
+  const client = taxiiClient(server.url, server.account);
+  const [{ id }] = (await client.collections()).filter((c) => c.can_write);
+  const socket = connect(new URL(server.url).port, '127.0.0.1');
+  const headers = [
+    `POST /intel/collections/${id}/objects/ HTTP/1.1`,
+    'Host: localhost',
+    `Authorization: Bearer ${server.account.secret}`,
+    `Content-Type: ${TAXII}`,
+    'Content-Length: 5000000',
+    'Expect: 100-continue',
+  ];
+  socket.write(`${headers.join('\r\n')}\r\n\r\n`);
+  await once(socket, 'data');
+  socket.end('{"objects":[');
+
+  // Large enough to wait for the place of the broken one.
+  const objects = Array.from({ length: 1500 }, (_, n) => ({
+    type: 'mutex',
+    spec_version: '2.1',
+    id: `mutex--${crypto.randomUUID()}`,
+    name: `${n} é`.padEnd(1500, '.'),
+  }));
+  expect((await client.post(id, objects)).successes).toHaveLength(objects.length);
+  const reads = [1, 2, 3].map(() => client.objects(id, { 'match[type]': 'mutex' }));
+  for (const read of await Promise.all(reads)) expect(read).toEqual(objects);
+
+  await server.stop();
+  const { stdout } = await runCli(['audit', 'export', '--data-dir', dataDir]);
+  const entries = stdout
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+  const served = entries.filter(({ action }) => action === 'read').map(({ count }) => count);
+  expect(served.reduce((sum, count) => sum + count)).toBe(3 * objects.length);
+});
+
 test('a port in use is named, and the first account is kept for the start that works', async () => {
   const other = createServer().listen(0, '127.0.0.1');
   await once(other, 'listening');
