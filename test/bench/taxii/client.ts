@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import { Pool } from 'undici';
 import { envelope, indicators } from './indicators.js';
 
@@ -39,9 +40,12 @@ export function benchClient({ url, path, token }) {
 
   const get = async (suffix) => (await open(suffix)).body.json();
 
+  let lastStatus = '';
+
   async function post(body) {
     const status = await (await open('', body)).body.json();
     if (status.failure_count > 0) throw new Error(`Refused: ${JSON.stringify(status.failures[0])}`);
+    lastStatus = status.id;
     return status.total_count;
   }
 
@@ -82,6 +86,11 @@ export function benchClient({ url, path, token }) {
         for (const body of bodies) count += await post(body);
         return count;
       });
+    },
+    /** Waits until a bridge has passed on all that was posted. */
+    async delivered() {
+      const request = { method: 'GET', path: `/intel/status/${lastStatus}/`, headers };
+      while ((await (await pool.request(request)).body.json()).pending_count > 0) await setTimeout(500);
     },
     async emptyPoll() {
       if ((await get('?added_after=2099-01-01T00:00:00.000000Z')).objects?.length)

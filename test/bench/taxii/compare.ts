@@ -27,58 +27,80 @@ async function emptyPolls(client) {
   return polls;
 }
 
-/** The median of the runs that follow one to warm up. */
-async function typical(measure) {
-  const results = [];
-  for (let run = 0; run <= runs; run++) results.push(await measure());
-  return Math.round(median(results.slice(1)));
-}
-
-async function measure({ start, fill = false, posts = 0 }) {
-  const server = await start();
-  const client = benchClient(server);
-  try {
-    if (fill) for (let count = 0; count < objects; count += PAGE) await client.postRate(1);
-    return {
-      'read, parsed': await typical(() => perSecond(() => client.read(objects / PAGE, { parse: true }))),
-      'read, not parsed': await typical(() => perSecond(() => client.read(objects / PAGE, { parse: false }))),
-      'empty polls': await typical(() => perSecond(() => emptyPolls(client))),
-      POST: posts > 0 ? await typical(() => client.postRate(posts)) : undefined,
-    };
-  } finally {
-    await client.close();
-    await server.close();
-  }
-}
-
-const contenders = {
-  constant: { start: startConstant },
-  opentaxii: { start: () => startOpenTaxii(objects), posts: 2 },
-  sqlite: { start: () => startBridge(), fill: true, posts: 20 },
-  ...(options.postgres && {
-    postgres: { start: () => startBridge({ postgres: true }), fill: true, posts: 20 },
-  }),
+const MEASURES = {
+  'read, parsed': ({ client }) => perSecond(() => client.read(objects / PAGE, { parse: true })),
+  'read, not parsed': ({ client }) => perSecond(() => client.read(objects / PAGE, { parse: false })),
+  'empty polls': ({ client }) => perSecond(() => emptyPolls(client)),
+  // Last, since it adds to what is stored.
+  async POST({ client, posts, delivers }) {
+    if (!posts) return undefined;
+    const rate = await client.postRate(posts);
+    if (delivers) await client.delivered();
+    return rate;
+  },
 };
 
-// One at a time, so that none works in the background of another.
-const rates = {};
-for (const [name, contender] of Object.entries(contenders)) {
-  if (options.only && !options.only.includes(name)) continue;
-  console.error(`Measuring ${name}`);
-  rates[name] = await measure(contender);
+const RATIOS = [
+  ['read, parsed', 'opentaxii'],
+  ['read, not parsed', 'constant'],
+  ['empty polls', 'opentaxii'],
+  ['POST', 'opentaxii'],
+];
+
+const contenders = [
+  { name: 'sqlite', start: () => startBridge(), posts: 20, delivers: true },
+  { name: 'constant', start: startConstant },
+  { name: 'opentaxii', start: () => startOpenTaxii(objects), posts: 2 },
+  ...(options.postgres
+    ? [{ name: 'postgres', start: () => startBridge({ postgres: true }), posts: 20, delivers: true }]
+    : []),
+].filter(({ name }) => options.only?.includes(name) ?? true);
+
+const started = [];
+const rates = Object.fromEntries(contenders.map(({ name }) => [name, {}]));
+try {
+  for (const contender of contenders) {
+    console.error(`Starting ${contender.name}`);
+    const server = await contender.start();
+    const client = benchClient(server);
+    started.push({ ...contender, server, client });
+    if (contender.delivers) for (let count = 0; count < objects; count += PAGE) await client.postRate(1);
+  }
+  // No server works in the background of another.
+  for (const { client, delivers } of started) if (delivers) await client.delivered();
+
+  // The servers take turns in each round: a shared machine's speed drifts, by up to a half within minutes.
+  for (const [what, measure] of Object.entries(MEASURES)) {
+    console.error(`Measuring ${what}`);
+    for (let round = 0; round <= runs; round++) {
+      for (const each of started) {
+        const rate = await measure(each);
+        // The first round warms up.
+        if (round > 0 && rate) rates[each.name][what] = [...(rates[each.name][what] ?? []), rate];
+      }
+    }
+  }
+} finally {
+  for (const { client, server } of started) await client.close().finally(server.close);
 }
-console.log(`Objects or polls a second, with ${objects} objects stored: medians of ${runs} runs`);
-console.table(rates);
+
+const mapValues = (object, change) =>
+  Object.fromEntries(Object.entries(object).map(([key, value]) => [key, change(value)]));
+console.log(`Objects or polls a second, with ${objects} objects stored: medians of ${runs} rounds`);
+console.table(mapValues(rates, (row) => mapValues(row, (all) => Math.round(median(all)))));
 
 const ratios = {};
 for (const name of ['sqlite', 'postgres'].filter((each) => rates[each])) {
-  const against = (other, what) =>
-    rates[other] && Number((rates[name][what] / rates[other][what]).toFixed(2));
-  ratios[name] = {
-    'read, parsed / OpenTAXII': against('opentaxii', 'read, parsed'),
-    'read, not parsed / constant': against('constant', 'read, not parsed'),
-    'empty polls / OpenTAXII': against('opentaxii', 'empty polls'),
-    'POST / OpenTAXII': against('opentaxii', 'POST'),
-  };
+  for (const [what, other] of RATIOS.filter(([, each]) => rates[each])) {
+    const all = rates[name][what].map((rate, round) => rate / rates[other][what][round]);
+    const [middle, least, most] = [median(all), Math.min(...all), Math.max(...all)].map((n) =>
+      n.toPrecision(3),
+    );
+    ratios[`${what} / ${other}`] = {
+      ...ratios[`${what} / ${other}`],
+      [name]: `${middle} (${least} to ${most})`,
+    };
+  }
 }
+console.log('Ratios within a round: the median, and the range');
 console.table(ratios);
