@@ -1,3 +1,4 @@
+import { finished } from 'node:stream/promises';
 import { promisify } from 'node:util';
 import express, { type Request, type Response } from 'express';
 import pLimit, { type LimitFunction } from 'p-limit';
@@ -57,8 +58,13 @@ async function readPlainBody(request: Request, length: number): Promise<Buffer> 
 }
 
 async function readBody(request: Request, response: Response): Promise<Buffer> {
+  // The parser would wait for ever for the rest of a compressed body that is cut off.
+  const arrival = finished(request).catch((error: Error) => {
+    throw Object.assign(error, { status: 400 });
+  });
   try {
-    await parseBody(request, response);
+    const parsing = parseBody(request, response);
+    await Promise.race([parsing, arrival.then(() => parsing)]);
   } catch (error) {
     const status = error instanceof Error && 'status' in error ? error.status : undefined;
     if (status === 413) throw tooLarge();

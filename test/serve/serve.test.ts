@@ -4,6 +4,7 @@ import { cpSync, existsSync, writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { TAXII, taxiiClient } from '../support/bridge.js';
 import { runCli, spawnServer, upstreamVariables } from '../support/cli.js';
@@ -151,25 +152,28 @@ test('SIGTERM lets an upload under way finish, and exits 0', async () => {
   expect((await ended).code).toBe(0);
 });
 
-test('large bodies cross between threads whole, after a broken one too, and a stop saves their audit', async () => {
+test('large bodies cross between threads whole, after broken ones too, and a stop saves their audit', async () => {
   const dataDir = scratchFolder();
   const server = await serve(dataDir);
   const client = taxiiClient(server.url, server.account);
   const [{ id }] = (await client.collections()).filter((c) => c.can_write);
-  const socket = connect(new URL(server.url).port, '127.0.0.1');
-  const headers = [
-    `POST /intel/collections/${id}/objects/ HTTP/1.1`,
-    'Host: localhost',
-    `Authorization: Bearer ${server.account.secret}`,
-    `Content-Type: ${TAXII}`,
-    'Content-Length: 5000000',
-    'Expect: 100-continue',
-  ];
-  socket.write(`${headers.join('\r\n')}\r\n\r\n`);
-  await once(socket, 'data');
-  socket.end('{"objects":[');
+  for (const encoding of [[], ['Content-Encoding: gzip']]) {
+    const socket = connect(new URL(server.url).port, '127.0.0.1');
+    const headers = [
+      `POST /intel/collections/${id}/objects/ HTTP/1.1`,
+      'Host: localhost',
+      `Authorization: Bearer ${server.account.secret}`,
+      `Content-Type: ${TAXII}`,
+      'Content-Length: 5000000',
+      'Expect: 100-continue',
+      ...encoding,
+    ];
+    socket.write(`${headers.join('\r\n')}\r\n\r\n`);
+    await once(socket, 'data');
+    socket.end(gzipSync('{"objects":[]}').subarray(0, 15));
+  }
 
-  // Large enough to wait for the place of the broken one.
+  // Large enough to wait for the place of the broken ones.
   const objects = Array.from({ length: 1500 }, (_, n) => ({
     type: 'mutex',
     spec_version: '2.1',
