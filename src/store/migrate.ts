@@ -15,7 +15,7 @@ export interface SchemaWords {
 
 export interface Migration {
   name: string;
-  statements(words: SchemaWords): string[];
+  statements(words: SchemaWords, dialect: Dialect): string[];
 }
 
 const WORDS: Record<Dialect, SchemaWords> = {
@@ -42,7 +42,7 @@ export async function migrate(store: Store, migrations: readonly Migration[]): P
   await store.write(async (tx) => {
     await sql`create table if not exists migrations (name text primary key)`.execute(tx);
     for (const migration of missing(migrations, await appliedNames(tx))) {
-      for (const statement of migration.statements(WORDS[store.dialect]))
+      for (const statement of migration.statements(WORDS[store.dialect], store.dialect))
         await sql.raw(statement).execute(tx);
       await tx.insertInto('migrations').values({ name: migration.name }).execute();
     }

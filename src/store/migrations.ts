@@ -3,7 +3,7 @@ import { consoleMigration } from './console/schema.js';
 import type { Migration } from './migrate.js';
 import { pullMigration } from './pull/schema.js';
 import { pushMigration } from './push/schema.js';
-import { coreMigration } from './schema.js';
+import { coreMigration, plannerMigration } from './schema.js';
 import { viewsMigration } from './views/schema.js';
 
 /** In the order they run. One that has been released never changes: add another. */
@@ -15,4 +15,5 @@ export const MIGRATIONS: readonly Migration[] = [
   pullMigration,
   viewsMigration,
   consoleMigration,
+  plannerMigration,
 ];
