@@ -10,7 +10,7 @@ import { term } from './terms.js';
 export interface Slice {
   rows: RawBuilder<SqlBool>;
   end: number;
-  /** Known of a slice by date: all its rows, matching or not. They can leave it, and none can join. */
+  /** Known of a slice by date: the most that it holds, matching or not. Rows can leave it, and none can join. */
   extent?: { count: number; bytes: number };
   /** Whether no other collection has a row among these dates. Only SQLite is asked. */
   unbroken?: boolean;
@@ -65,19 +65,22 @@ export function between(collection: number, start: number, end: number): RawBuil
   return sql`collection = ${collection} and date_added > ${start} and date_added <= ${end}`;
 }
 
-const NEXT_ROWS = `
-  select count(*) as count, sum(size) as bytes, max(date_added) as last
-  from (
-    select date_added, size from ledger where collection = $1 and date_added > $2 and date_added <= $3
-    order by date_added limit $4
-  ) as next`;
+const extentQuery = (columns: string): string => `
+  with next as materialized (
+    select coalesce((
+      select date_added from ledger where collection = $1 and date_added > $2 and date_added <= $3
+      order by date_added limit 1 offset $4
+    ), $3) as last
+  )
+  select last, (
+    select sum(size) from ledger where collection = $1 and date_added > $2 and date_added <= last
+  ) as bytes ${columns} from next`;
 
-const NEXT_ROWS_AND_NEIGHBOURS = `
-  select count, bytes, last, not exists (
-    select 1 from collections cross join ledger
-    where key <> $1 and collection = key and date_added > $2 and date_added <= last
-  ) as unbroken
-  from (${NEXT_ROWS})`;
+const EXTENT = extentQuery('');
+const EXTENT_AND_NEIGHBOURS = extentQuery(`, not exists (
+  select 1 from collections cross join ledger
+  where key <> $1 and collection = key and date_added > $2 and date_added <= last
+) as unbroken`);
 
 async function sliceByDate(
   db: Db,
@@ -86,17 +89,17 @@ async function sliceByDate(
   newest: number,
   count: number,
 ): Promise<Slice> {
-  const [next] = await rawRows<{ count: number; bytes: number | null; last: number; unbroken?: number }>(
+  const [next] = await rawRows<{ last: number; bytes: number | null; unbroken?: number }>(
     db,
-    isPostgres(db) || count <= ROWS_TO_TOP_UP ? NEXT_ROWS : NEXT_ROWS_AND_NEIGHBOURS,
-    [collection, start, newest, count],
+    isPostgres(db) || count <= ROWS_TO_TOP_UP ? EXTENT : EXTENT_AND_NEIGHBOURS,
+    [collection, start, newest, count - 1],
   );
-  const end = next?.count === count ? next.last : newest;
+  const end = next?.last ?? newest;
   return {
     rows: between(collection, start, end),
     end,
-    extent: { count: next?.count ?? 0, bytes: next?.bytes ?? 0 },
-    unbroken: next?.unbroken === 1 && next.last === end,
+    extent: { count, bytes: next?.bytes ?? 0 },
+    unbroken: next?.unbroken === 1,
   };
 }
 
