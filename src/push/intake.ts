@@ -53,7 +53,7 @@ export function createIntake(parts: IntakeParts): Intake {
       return {
         kind: 'accepted',
         statusId,
-        body: new TextEncoder().encode(renderStatus(statusId, now, groups)),
+        body: new TextEncoder().encode([...renderStatus(statusId, now, groups)].join('')),
         counts: countEntries(groups),
       };
     });

@@ -1,8 +1,17 @@
+import { setImmediate } from 'node:timers/promises';
 import { formatTimestamp } from '../stix/timestamp.js';
-import { type Entry, type Group, loadStatus, type Wait } from '../store/push/statuses.js';
+import {
+  detailOf,
+  type Entry,
+  type Group,
+  LONG_TEXT,
+  loadStatus,
+  type Wait,
+} from '../store/push/statuses.js';
 import type { Db } from '../store/store.js';
 import { MESSAGE } from './messages.js';
 import type { StatusCounts } from './requests.js';
+import { slices } from './slices.js';
 
 /** What has become of an object. */
 export type Fate = Pick<Group, 'outcome' | 'message' | 'wait'>;
@@ -37,37 +46,39 @@ export function countEntries(groups: readonly Group[]): StatusCounts {
   return counts;
 }
 
-/** The status resource, as JSON text. */
-export function renderStatus(id: string, requestedAt: number, groups: readonly Group[]): string {
+const LISTS = { success: 'successes', failure: 'failures', pending: 'pendings' } as const;
+
+/** The status resource, as pieces of JSON text that are each quick to make. */
+export function* renderStatus(id: string, requestedAt: number, groups: readonly Group[]): Iterable<string> {
   const counts = countEntries(groups);
-  const details = (wanted: Group['outcome']): object[] | undefined => {
-    const list = groups
-      .filter(({ outcome }) => outcome === wanted)
-      .flatMap(({ message, entries }) =>
-        entries.map(([id, version, note]) => ({
-          id,
-          version,
-          message: note ? `${message} ${note}`.trim() : message,
-        })),
-      );
-    return list.length > 0 ? list : undefined;
-  };
-  return JSON.stringify({
+  yield JSON.stringify({
     id,
     status: counts.pending > 0 ? 'pending' : 'complete',
     request_timestamp: formatTimestamp(requestedAt).replace('Z', '000Z'),
     total_count: counts.total,
-    success_count: counts.success,
-    successes: details('success'),
-    failure_count: counts.failure,
-    failures: details('failure'),
-    pending_count: counts.pending,
-    pendings: details('pending'),
-  });
+  }).slice(0, -1);
+  for (const outcome of ['success', 'failure', 'pending'] as const) {
+    yield `,"${outcome}_count":${counts[outcome]}`;
+    let before = `,"${LISTS[outcome]}":[`;
+    for (const { message, entries } of groups.filter((group) => group.outcome === outcome)) {
+      for (const some of slices(entries)) {
+        yield before + JSON.stringify(some.map((entry) => detailOf(message, entry))).slice(1, -1);
+        before = ',';
+      }
+    }
+    if (counts[outcome] > 0) yield ']';
+  }
+  yield '}';
 }
 
-/** The status resource as JSON text, for the account that posted it and no other. */
-export async function readStatus(db: Db, statusId: string, accountId: string): Promise<string | undefined> {
+/** The status resource, for the account that posted it and no other. Polls get a turn while a large one is made. */
+export async function readStatus(db: Db, statusId: string, accountId: string): Promise<Buffer[] | undefined> {
   const status = await loadStatus(db, statusId, accountId);
-  return status && renderStatus(statusId.toLowerCase(), status.requestedAt, status.groups);
+  if (!status) return undefined;
+  const pieces: Buffer[] = [];
+  for (const piece of renderStatus(statusId.toLowerCase(), status.requestedAt, status.groups)) {
+    pieces.push(Buffer.from(piece));
+    if (piece.length > LONG_TEXT) await setImmediate();
+  }
+  return pieces;
 }

@@ -52,10 +52,9 @@ export function getCollection(findTarget: FindTarget): RequestHandler {
 export function getStatus(db: Db): RequestHandler {
   return async (request, response) => {
     const id = String(request.params.status);
-    const json = /^[0-9a-f-]{36}$/i.test(id) ? await readStatus(db, id, callerOf(response).id) : undefined;
-    if (json === undefined)
-      throw refusal(response, 404, 'This account has no such status. Old ones are pruned.');
-    await sendJson(request, response, [json]);
+    const pieces = /^[0-9a-f-]{36}$/i.test(id) ? await readStatus(db, id, callerOf(response).id) : undefined;
+    if (!pieces) throw refusal(response, 404, 'This account has no such status. Old ones are pruned.');
+    await sendJson(request, response, pieces);
   };
 }
 

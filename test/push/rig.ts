@@ -94,8 +94,8 @@ export async function startRig({
       return JSON.parse(new TextDecoder().decode(result.body));
     },
     async status({ id }, pusher = partner) {
-      const json = await readStatus(store.read, id, pusher.id);
-      return json && JSON.parse(json);
+      const pieces = await readStatus(store.read, id, pusher.id);
+      return pieces && JSON.parse(Buffer.concat(pieces));
     },
     /** Posts and delivers. Resolves to the last status. */
     async push(objects, pusher = partner) {

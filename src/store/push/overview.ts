@@ -2,7 +2,7 @@ import { type RawBuilder, type SqlBool, sql } from 'kysely';
 import { oneOf, storable } from '../batch.js';
 import type { Db } from '../store.js';
 import type { OutboxRow } from './schema.js';
-import type { Entry } from './statuses.js';
+import { type Detail, detailOf, type Entry } from './statuses.js';
 
 export interface OutboxSummary {
   /** Upstream reports that are waiting to be written. */
@@ -113,11 +113,7 @@ export async function recentStatuses(db: Db, { aliases, limit }: Selection): Pro
 }
 
 /** The objects of any account's status that failed, at intake or later, for the operator. */
-export async function failedEntries(
-  db: Db,
-  statusId: string,
-  limit: number,
-): Promise<{ id: string; version: string; message: string }[]> {
+export async function failedEntries(db: Db, statusId: string, limit: number): Promise<Detail[]> {
   const groups = await db
     .selectFrom('status_groups')
     .select(['message', 'entries'])
@@ -128,11 +124,7 @@ export async function failedEntries(
     .execute();
   return groups
     .flatMap(({ message, entries }) =>
-      (JSON.parse(entries) as Entry[]).slice(0, limit).map(([id, version, note]) => ({
-        id,
-        version,
-        message: `${message} ${note ?? ''}`.trim(),
-      })),
+      (JSON.parse(entries) as Entry[]).slice(0, limit).map((entry) => detailOf(message, entry)),
     )
     .slice(0, limit);
 }

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { insertRows, oneOf, storable } from '../batch.js';
 import type { Db } from '../store.js';
 import type { PushTables } from './schema.js';
@@ -6,6 +7,16 @@ type GroupRow = PushTables['status_groups'];
 
 /** An object's id and version, and whatever concerns it alone. */
 export type Entry = readonly [id: string, version: string, note?: string];
+
+/** An entry as a status lists it. */
+export interface Detail {
+  readonly id: string;
+  readonly version: string;
+  readonly message: string;
+}
+
+/** After this much JSON, other requests get a turn. */
+export const LONG_TEXT = 2 ** 16;
 
 /** Why an entry waits: to be sent, to be taken back, or because an earlier request is still sending it. */
 export type Purpose = NonNullable<GroupRow['purpose']>;
@@ -34,6 +45,10 @@ export interface WaitingGroup extends Wait {
   readonly entries: readonly Entry[];
 }
 
+export function detailOf(groupMessage: string, [id, version, note]: Entry): Detail {
+  return { id, version, message: note ? `${groupMessage} ${note}`.trim() : groupMessage };
+}
+
 export async function addStatus(
   tx: Db,
   status: PushTables['statuses'],
@@ -57,9 +72,12 @@ export async function loadStatus(
     .where('account', '=', account)
     .orderBy('g.key')
     .execute();
-  const groups = rows.flatMap(({ outcome, message, entries }) =>
-    outcome ? [{ statusId: id, outcome, message: message ?? '', entries: JSON.parse(entries ?? '[]') }] : [],
-  );
+  const groups: Group[] = [];
+  for (const { outcome, message, entries } of rows) {
+    if (!outcome || !entries) continue;
+    groups.push({ statusId: id, outcome, message: message ?? '', entries: JSON.parse(entries) });
+    if (entries.length > LONG_TEXT) await setImmediate();
+  }
   return rows[0] && { requestedAt: rows[0].requested_at, groups };
 }
 
