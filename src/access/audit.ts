@@ -67,7 +67,7 @@ export interface AuditOptions {
   clock: Clock;
   logger: Logger;
   /** Calls `saveAudit` elsewhere. By default this thread does. */
-  saveAudit?: ((batch: AuditBatch) => Promise<void>) | undefined;
+  saveAudit?: (batch: AuditBatch) => Promise<void>;
 }
 
 export function saveAudit(store: Store, { entries, positions }: AuditBatch): Promise<void> {

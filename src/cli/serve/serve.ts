@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import type { Command } from 'commander';
 import type { Logger } from 'pino';
+import { type AuditBatch, saveAudit } from '../../access/audit.js';
 import { systemClock as clock } from '../../clock/clock.js';
 import { openStore } from '../../store/open.js';
 import { print, storeLocation } from '../command.js';
@@ -24,8 +25,21 @@ export async function serve(command: Command, settings: Settings): Promise<void>
     opened.push(store);
     const { link } = engine;
     // A commit to SQLite blocks its thread until the disk is free, which after a large POST takes a while.
-    const saveAudit = store.dialect === 'sqlite' ? engine.saveAudit : undefined;
-    const server = await startServer({ settings, store, intake: engine, saveAudit, link, clock, logger });
+    let saveInEngine = store.dialect === 'sqlite';
+    void engine.crashed.then(() => {
+      saveInEngine = false;
+    });
+    const save = (batch: AuditBatch): Promise<void> =>
+      saveInEngine ? engine.saveAudit(batch) : saveAudit(store, batch);
+    const server = await startServer({
+      settings,
+      store,
+      intake: engine,
+      saveAudit: save,
+      link,
+      clock,
+      logger,
+    });
     opened.push(server);
     await engine.start();
 
