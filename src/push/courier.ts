@@ -1,20 +1,17 @@
-import type { Logger } from 'pino';
-import type { Clock } from '../clock/clock.js';
 import { MINUTE } from '../clock/duration.js';
-import type { Mappings } from '../mapping/tables/mappings.js';
 import { tlpOfTag } from '../mapping/values/tlp-tags.js';
 import { type Collection, listCollections } from '../store/collections.js';
 import { requestRefresh } from '../store/pull/reports.js';
 import { findItem, type OutboxItem, updateItem } from '../store/push/outbox.js';
 import { holdsText, loadParts, type Part, savePart } from '../store/push/parts.js';
 import { waitingOn } from '../store/push/statuses.js';
-import type { Db, Store } from '../store/store.js';
+import type { Db } from '../store/store.js';
 import { failedAs, UpstreamError } from '../upstream/error.js';
 import type { Service } from '../upstream/service.js';
 import type { Edit } from './edits.js';
+import type { IntakeParts } from './intake.js';
 import { type Rendering, render } from './render.js';
 import type { Pusher } from './requests.js';
-import { DEFAULT_QUIET_MS } from './requests.js';
 import { inScope, type Scope } from './scope.js';
 import { type Channel, EMPTY_RECEIPT, eraseReport, type Receipt, sendReport } from './send.js';
 import { sendEdit } from './send-edit.js';
@@ -26,12 +23,8 @@ const SECOND_LOOK_MS = 2 * MINUTE;
 /** An edited report is an old one, so a 404 that lasts this many tries is no passing fault. */
 const EDIT_ATTEMPTS = 4;
 
-export interface DeliveryParts {
-  readonly store: Store;
+export interface DeliveryParts extends IntakeParts {
   readonly service: Service;
-  readonly mappings: Mappings;
-  readonly clock: Clock;
-  readonly logger: Logger;
 }
 
 interface Parcel {
@@ -125,7 +118,7 @@ function send(
 
 /** Takes the item off the queue, unless it changed while it was being sent, and then runs `settle`. */
 function finish(
-  { store, mappings, clock }: DeliveryParts,
+  { store, mappings, clock, batchQuietMs }: DeliveryParts,
   { item, collection, rendering }: Parcel,
   refusal: string | null,
   settle: (scope: Scope, attempt: Attempt) => Promise<void>,
@@ -144,7 +137,7 @@ function finish(
     const pusher: Pusher = sender
       ? JSON.parse(sender.pusher)
       : { id: item.owner, name: item.owner_name, read: false, manage: false, maxTlp: 0 };
-    await inScope({ tx, collection, pusher, mappings, now, quietMs: DEFAULT_QUIET_MS }, (scope) =>
+    await inScope({ tx, collection, pusher, mappings, now, quietMs: batchQuietMs }, (scope) =>
       settle(scope, { item, rendering, groups }),
     );
   });

@@ -7,9 +7,9 @@ import type { Db, Store } from '../store/store.js';
 import { admit } from './admit.js';
 import { type Checked, checkObjects } from './candidates.js';
 import { EnvelopeError, readEnvelope } from './envelope.js';
+import { MESSAGE } from './messages.js';
 import { removeObject } from './remove.js';
 import type { Intake, PostRequest, PostResult } from './requests.js';
-import { DEFAULT_QUIET_MS } from './requests.js';
 import { inScope } from './scope.js';
 import { countEntries, renderStatus } from './status.js';
 
@@ -25,7 +25,7 @@ export interface IntakeParts {
 const NO_COLLECTION = { kind: 'refused', status: 404, reason: 'There is no such collection.' } as const;
 
 export function createIntake(parts: IntakeParts): Intake {
-  const { store, mappings, clock, logger, batchQuietMs: quietMs = DEFAULT_QUIET_MS } = parts;
+  const { store, mappings, clock, logger, batchQuietMs: quietMs } = parts;
   let known: Blocklist | undefined;
 
   async function currentBlocklist(db: Db): Promise<Blocklist> {
@@ -38,11 +38,7 @@ export function createIntake(parts: IntakeParts): Intake {
       const collection = await findCollection(tx, collectionId);
       if (!collection) return NO_COLLECTION;
       if (!collection.upstream.create) {
-        return {
-          kind: 'refused',
-          status: 422,
-          reason: 'The bridge may not create reports behind this collection.',
-        };
+        return { kind: 'refused', status: 422, reason: MESSAGE.cannotCreate };
       }
       const now = clock.now();
       const blocklist = await currentBlocklist(tx);

@@ -1,6 +1,7 @@
 /** What a status tells the pusher. None of it names another account, or an object that the pusher did not send. */
 export const MESSAGE = {
   waiting: 'Stored, and waiting to be sent to the service.',
+  cannotCreate: 'The bridge may not create reports behind this collection.',
   noEquivalent: 'Kept and served; the service has no equivalent.',
   noValues: 'Kept and served; it has no value that means something alone, so the service has no equivalent.',
   notRepublished: 'The service has no equivalent, and this collection serves only what the service holds.',

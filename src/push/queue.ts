@@ -15,7 +15,7 @@ import {
 } from '../store/push/outbox.js';
 import type { Purpose, Wait } from '../store/push/statuses.js';
 import type { Db } from '../store/store.js';
-import type { Pusher } from './requests.js';
+import { DEFAULT_QUIET_MS, type Pusher } from './requests.js';
 
 /** A stream that never pauses is sent this often. It is under the minute that the OASIS client waits. */
 const LONGEST_GATHERING_MS = 45 * SECOND;
@@ -25,7 +25,7 @@ interface Setting {
   readonly collection: Collection;
   readonly pusher: Pusher;
   readonly now: number;
-  readonly quietMs: number;
+  readonly quietMs: number | undefined;
 }
 
 /** One transaction's view of the outbox. Items are changed in memory, and each is written once. */
@@ -111,7 +111,7 @@ export class Queue {
   }
 
   async flush(): Promise<void> {
-    const { tx, collection, now, quietMs } = this.#setting;
+    const { tx, collection, now, quietMs = DEFAULT_QUIET_MS } = this.#setting;
     for (const item of this.#touched) {
       const latest = (item.queued_at ?? now) + Math.max(LONGEST_GATHERING_MS, quietMs);
       const wanted = this.#urgent.has(item) ? now : Math.min(now + quietMs, latest);

@@ -6,7 +6,7 @@ import { admit } from './admit.js';
 import { type Checked, checkObjects } from './candidates.js';
 import type { DeliveryParts } from './courier.js';
 import { EnvelopeError, readEnvelope } from './envelope.js';
-import { DEFAULT_QUIET_MS } from './requests.js';
+import { MESSAGE } from './messages.js';
 import { inScope } from './scope.js';
 
 /** Puts the objects of each failure that the operator asked to retry through intake again, as their sender. */
@@ -22,12 +22,12 @@ export async function takeRetries(parts: DeliveryParts): Promise<void> {
 }
 
 async function readmit(
-  { mappings, clock }: DeliveryParts,
+  { mappings, clock, batchQuietMs }: DeliveryParts,
   tx: Db,
   failure: FailureRow,
 ): Promise<string | undefined> {
   const collection = (await listCollections(tx)).find(({ key }) => key === failure.collection);
-  if (!collection?.upstream.create) return 'The bridge may not create reports behind this collection.';
+  if (!collection?.upstream.create) return MESSAGE.cannotCreate;
   const now = clock.now();
   const setting = {
     tx,
@@ -35,7 +35,7 @@ async function readmit(
     pusher: JSON.parse(failure.pusher),
     mappings,
     now,
-    quietMs: DEFAULT_QUIET_MS,
+    quietMs: batchQuietMs,
   };
   let checked: Checked;
   try {

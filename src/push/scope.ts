@@ -18,7 +18,7 @@ export interface Scope {
 
 /** Runs `work`, then writes what it queued. */
 export async function inScope<T>(
-  setting: Omit<Scope, 'queue'> & { readonly quietMs: number },
+  setting: Omit<Scope, 'queue'> & { readonly quietMs: number | undefined },
   work: (scope: Scope) => Promise<T>,
 ): Promise<T> {
   const queue = new Queue(setting);

@@ -36,7 +36,11 @@ export function createDuties({ settings, upstream, ...parts }: DutyParts): Dutie
     service: upstream.service('pull'),
     settings: pullSettingsOf(settings),
   });
-  const delivery = createDelivery({ ...parts, service: upstream.service('delivery') });
+  const delivery = createDelivery({
+    ...parts,
+    service: upstream.service('delivery'),
+    batchQuietMs: settings['batch-quiet'],
+  });
   return {
     pull: { run: pull.runOnce, every: 2 * SECOND },
     // On its own too, so that a withdrawal does not wait for a service that is down.

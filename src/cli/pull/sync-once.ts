@@ -43,7 +43,8 @@ export async function syncOnce(
   upstream.onCall(() => calls++);
   const hideProgress = showProgress(store.read, clock, process.stderr);
   try {
-    await createDelivery({ ...parts, service: upstream.service('delivery') }).runOnce(signal);
+    const service = upstream.service('delivery');
+    await createDelivery({ ...parts, service, batchQuietMs: settings['batch-quiet'] }).runOnce(signal);
     const pull = createPull({
       ...parts,
       service: upstream.service('pull'),
