@@ -1,4 +1,4 @@
-// Starts an installed enclave-bridge in the current folder, polls the sample, loads the console, and stops it.
+// Starts an installed enclave-bridge in the current folder, polls the sample, and stops it.
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';

@@ -8,7 +8,7 @@ export interface AccessOptions extends RateLimiterOptions, AuthenticatorOptions,
 
 export interface Access {
   /** Sets `response.locals.caller` and `.address`, or passes on an `AccessRefused`. It never reads the body. */
-  guard: RequestHandler[];
+  guard: RequestHandler;
   /** The guard's first step alone, for a sign-in form. */
   authenticate: Authenticate;
   audit: Audit;
@@ -24,7 +24,7 @@ export function createAccess(options: AccessOptions): Access {
   const authenticate = createAuthenticator(directory, audit, options);
   const limiter = createRateLimiter(options);
 
-  const identify: RequestHandler = async (request, response, next) => {
+  const guard: RequestHandler = async (request, response, next) => {
     const caller = await authenticate(request, response);
     response.locals.caller = caller;
     if ((caller.rateLimit ?? options.rateLimit) === 0) next();
@@ -32,7 +32,7 @@ export function createAccess(options: AccessOptions): Access {
   };
 
   return {
-    guard: [identify],
+    guard,
     authenticate,
     audit,
     async refresh(): Promise<void> {

@@ -13,7 +13,7 @@ export function transferListOf(bytes: Uint8Array | undefined): ArrayBuffer[] {
 }
 
 /** Frees large bytes that nothing will read again. */
-export function release(bytes: Uint8Array): void {
+export function free(bytes: Uint8Array): void {
   const list = transferListOf(bytes);
   if (list.length > 0) nowhere.postMessage(null, list);
 }

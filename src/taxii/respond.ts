@@ -1,7 +1,7 @@
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
 import type { Request, Response } from 'express';
-import { release } from '../memory/buffers.js';
+import { free } from '../memory/buffers.js';
 
 export const TAXII_MEDIA_TYPE = 'application/taxii+json;version=2.1';
 export const STIX_MEDIA_TYPE = 'application/stix+json;version=2.1';
@@ -27,7 +27,7 @@ export async function sendJson(
     pieces.map((piece) => (typeof piece === 'string' ? Buffer.from(piece) : piece)),
   );
   const compressed = await compress(whole, { level: 1, chunkSize: 128 * 1024 });
-  releaseAll([...pieces, whole]);
+  freeAll([...pieces, whole]);
   response.setHeader('Content-Encoding', 'gzip');
   write(response, status, [compressed]);
 }
@@ -42,12 +42,12 @@ function write(response: Response, status: number, pieces: readonly (string | Ui
   });
   response.cork();
   for (const piece of pieces.slice(0, -1)) response.write(piece);
-  response.end(pieces.at(-1), () => releaseAll(pieces));
+  response.end(pieces.at(-1), () => freeAll(pieces));
 }
 
 /** Left to the collector, a stream of pages would start a full collection every few requests. */
-function releaseAll(pieces: readonly (string | Uint8Array)[]): void {
-  for (const piece of pieces) if (typeof piece !== 'string') release(piece);
+function freeAll(pieces: readonly (string | Uint8Array)[]): void {
+  for (const piece of pieces) if (typeof piece !== 'string') free(piece);
 }
 
 function lengthOf(pieces: readonly (string | Uint8Array)[]): number {

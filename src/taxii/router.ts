@@ -43,7 +43,7 @@ export function taxiiRouter({ db, access, intake, publicUrl }: TaxiiOptions): Ro
 
   const router = Router({ caseSensitive: true });
   for (const [path, handlers] of Object.entries(routes))
-    router.all(path, ...guard, negotiate, byMethod(handlers));
+    router.all(path, guard, negotiate, byMethod(handlers));
   return router;
 }
 

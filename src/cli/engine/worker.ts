@@ -1,7 +1,7 @@
 import { parentPort, workerData } from 'node:worker_threads';
 import { createBirpc } from 'birpc';
 import { systemClock } from '../../clock/clock.js';
-import { release, transferListOf } from '../../memory/buffers.js';
+import { free, transferListOf } from '../../memory/buffers.js';
 import { describeFailure } from '../failure.js';
 import { createLogger } from '../logger.js';
 import { type Engine, openEngine } from './engine.js';
@@ -27,7 +27,7 @@ createBirpc<object, EngineCalls>(
     post: (request) =>
       call((engine) => {
         const result = engine.post(request);
-        release(request.body);
+        free(request.body);
         return result;
       }),
     remove: (request) => call((engine) => engine.remove(request)),

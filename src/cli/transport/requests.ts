@@ -1,6 +1,7 @@
 import { type IncomingMessage, type Server, type ServerResponse, STATUS_CODES } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { SECOND } from '../../clock/duration.js';
+import { TAXII_MEDIA_TYPE } from '../../taxii/respond.js';
 
 /** Room for a thousand ids in `match[id]`, and for the cursor that repeats them. */
 export const MAX_HEADER_BYTES = 128 * 1024;
@@ -42,7 +43,7 @@ export function refuseBrokenRequest(error: NodeJS.ErrnoException, socket: Duplex
     const body = JSON.stringify({ title: STATUS_CODES[status], description, http_status: `${status}` });
     const head = [
       `HTTP/1.1 ${status} ${STATUS_CODES[status]}`,
-      'Content-Type: application/taxii+json;version=2.1',
+      `Content-Type: ${TAXII_MEDIA_TYPE}`,
       `Content-Length: ${body.length}`,
       'Connection: close',
     ];
