@@ -15,22 +15,28 @@ const { values: options } = parseArgs({
 });
 const [objects, runs] = [options.objects, options.runs].map(Number);
 const POLLERS = 8;
-const POLLING_MS = 2000;
+const LEAST_MS = 2000;
 
-async function emptyPolls(client) {
-  let polls = 0;
-  const end = performance.now() + POLLING_MS;
-  const poll = async () => {
-    for (; performance.now() < end; polls++) await client.emptyPoll();
-  };
-  await Promise.all(Array.from({ length: POLLERS }, poll));
-  return polls;
+/** The rate of `work`, repeated for a least time: the constant server's first passes are far under its speed. */
+function sustained(work, atOnce = 1) {
+  return perSecond(async () => {
+    let count = 0;
+    const end = performance.now() + LEAST_MS;
+    const repeat = async () => {
+      while (performance.now() < end) {
+        const done = await work();
+        count += done;
+      }
+    };
+    await Promise.all(Array.from({ length: atOnce }, repeat));
+    return count;
+  });
 }
 
 const MEASURES = {
-  'read, parsed': ({ client }) => perSecond(() => client.read(objects / PAGE, { parse: true })),
-  'read, not parsed': ({ client }) => perSecond(() => client.read(objects / PAGE, { parse: false })),
-  'empty polls': ({ client }) => perSecond(() => emptyPolls(client)),
+  'read, parsed': ({ client }) => sustained(() => client.read(objects / PAGE, { parse: true })),
+  'read, not parsed': ({ client }) => sustained(() => client.read(objects / PAGE, { parse: false })),
+  'empty polls': ({ client }) => sustained(() => client.emptyPoll().then(() => 1), POLLERS),
   // Last, since it adds to what is stored.
   async POST({ client, posts, delivers }) {
     if (!posts) return undefined;
