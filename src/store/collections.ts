@@ -2,6 +2,7 @@ import type { Selectable } from 'kysely';
 import { z } from 'zod';
 import { TLP_LEVELS } from '../stix/tlp.js';
 import { rawRows, storable } from './batch.js';
+import { newestDateSql } from './ledger/dates.js';
 import type { CollectionRow } from './schema.js';
 import type { Db } from './store.js';
 
@@ -53,7 +54,7 @@ export async function findCollection(db: Db, idOrAlias: string): Promise<Collect
 }
 
 const HEAD = `
-  select *, (select max(date_added) from ledger where collection = key) as newest
+  select *, ${newestDateSql('key')} as newest
   from collections where $1 in (id, lower(alias))`;
 
 /** A collection with the date of its last version, or 0: all that an empty poll needs, in one query. */
@@ -62,9 +63,9 @@ export async function findCollectionHead(
   idOrAlias: string,
 ): Promise<{ collection: Collection; newest: number } | undefined> {
   const name = storable(idOrAlias).toLowerCase();
-  const rows = await rawRows<Selectable<CollectionRow> & { newest: number | null }>(db, HEAD, [name]);
+  const rows = await rawRows<Selectable<CollectionRow> & { newest: number }>(db, HEAD, [name]);
   const row = rows.find(({ id }) => id === name) ?? rows[0];
-  return row && { collection: toCollection(row), newest: row.newest ?? 0 };
+  return row && { collection: toCollection(row), newest: row.newest };
 }
 
 /** Creates the collection with this id, or replaces all that is known of it. The alias must be free. */

@@ -104,15 +104,3 @@ export const coreMigration: Migration = {
     ) ${clustered}`,
   ],
 };
-
-/**
- * Knowing that the ledger lies in order of date, PostgreSQL walks past every other collection's rows to reach one's
- * next page. So it keeps no statistics on dates. Restating the type drops those that it has, and rewrites nothing.
- */
-export const plannerMigration: Migration = {
-  name: '006-planner',
-  statements: (_words, dialect) =>
-    dialect === 'postgres'
-      ? ['alter table ledger alter date_added type bigint, alter date_added set statistics 0']
-      : [],
-};

@@ -7,8 +7,7 @@ import {
   type TallyRow,
   tallyServed,
 } from '../../store/console/tally.js';
-import { lastDate } from '../../store/ledger/dates.js';
-import { newestDate } from '../../store/ledger/page.js';
+import { lastDate, newestDate } from '../../store/ledger/dates.js';
 import type { Db } from '../../store/store.js';
 
 const ROWS_IN_A_SEGMENT = 2048;

@@ -1,4 +1,5 @@
-import { oneOf } from '../batch.js';
+import { type RawBuilder, type SqlBool, sql } from 'kysely';
+import { isPostgres, oneOf } from '../batch.js';
 import type { Db } from '../store.js';
 import type { MarkingRank } from './gate.js';
 
@@ -42,6 +43,13 @@ interface HeadRow extends Omit<VersionHead, 'newest' | 'withheld' | 'revoked'> {
   revoked: number;
 }
 
+/** Told the collection outright, PostgreSQL reads all of one that was small when it last took statistics. */
+export function ofObjects(db: Db, collection: number, ids: readonly string[]): RawBuilder<SqlBool> {
+  return isPostgres(db)
+    ? sql`(collection, id) in (select ${collection}::bigint, unnest(${ids}::text[]))`
+    : sql`collection = ${collection} and ${oneOf(db, 'id', ids)}`;
+}
+
 /** Every stored version of these objects, withheld or not, without its content. An object's come oldest first. */
 export async function findVersions(
   db: Db,
@@ -51,8 +59,7 @@ export async function findVersions(
   const rows = await db
     .selectFrom('ledger')
     .select(HEAD_COLUMNS)
-    .where('collection', '=', collection)
-    .where(oneOf(db, 'id', ids))
+    .where(ofObjects(db, collection, ids))
     .orderBy('id')
     .orderBy('version_key')
     .execute();
@@ -74,8 +81,7 @@ export async function findNewest(
   const rows = await db
     .selectFrom('ledger')
     .select([...HEAD_COLUMNS, 'json'])
-    .where('collection', '=', collection)
-    .where(oneOf(db, 'id', ids))
+    .where(ofObjects(db, collection, ids))
     .where('superseded_at', 'is', null)
     // Without it SQLite may choose to walk the whole collection by date.
     .orderBy('id')

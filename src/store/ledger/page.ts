@@ -1,6 +1,7 @@
 import { type RawBuilder, type SqlBool, sql } from 'kysely';
-import { isPostgres, rawRows } from '../batch.js';
+import { isPostgres } from '../batch.js';
 import type { Db } from '../store.js';
+import { newestDate } from './dates.js';
 import { type Candidate, matchesOf } from './matches.js';
 import { type LedgerQuery, orderOf } from './query.js';
 
@@ -116,16 +117,6 @@ export async function readManifestPage(
     },
   );
   return page && { ...page, content: page.content.flat() };
-}
-
-/** The date of the last version added to a collection, served or not; 0 when it is empty. */
-export async function newestDate(db: Db, collection: number): Promise<number> {
-  const rows = await rawRows<{ date: number | null }>(
-    db,
-    'select max(date_added) as date from ledger where collection = $1',
-    [collection],
-  );
-  return rows[0]?.date ?? 0;
 }
 
 // No snapshot is needed. A version that starts being served gets a new date, so a row can only leave the part

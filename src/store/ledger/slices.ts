@@ -3,6 +3,7 @@ import { type RawBuilder, type SqlBool, sql } from 'kysely';
 import { isPostgres, oneOf, rawRows } from '../batch.js';
 import type { Db } from '../store.js';
 import { ranksWithin } from './gate.js';
+import { ofObjects } from './lookup.js';
 import type { LedgerQuery } from './query.js';
 import { term } from './terms.js';
 
@@ -33,7 +34,7 @@ export async function* slicesOf(
   const { collection, ids } = query;
   if (ids) {
     // The addition keeps the planner on the index of ids.
-    const rows = sql<SqlBool>`collection = ${collection} and ${oneOf(db, 'id', ids)} and date_added + 0 > ${after}`;
+    const rows = sql<SqlBool>`${ofObjects(db, collection, ids)} and date_added + 0 > ${after}`;
     yield { rows, end: newest };
     return;
   }
