@@ -208,15 +208,12 @@ test('a refused push shows its reason to those cleared for it, and a retry deliv
   for (const path of ['/pushes', status])
     expect((await junior.get(path)).text).not.toContain('No such titles');
 
-  // The report's member went on alone, and was refused too.
-  const retries = markup.match(/\/failures\/\d+\/retry/g);
-  expect(retries).toHaveLength(2);
-  for (const retry of retries) await admin.post(retry);
+  const retry = /\/console(\/failures\/\d+\/retry)/.exec(markup)[1];
+  await admin.post(retry);
   await rig.run();
   expect((await rig.analyst.reports(rig.alpha)).map(({ title }) => title)).toContain('From a partner');
-  expect((await admin.post(retries[0])).status).toBe(404);
+  expect((await admin.post(retry)).status).toBe(404);
   expect(await auditOf(rig.bridge, { actions: ['push-retried'] })).toMatchObject([
-    { account: 'admin', collectionId: rig.alpha },
     { account: 'admin', collectionId: rig.alpha },
   ]);
 });

@@ -56,7 +56,8 @@ export async function startRig({
     async refusedPush(partner, name, reason) {
       const refusal = { kind: 'reply', status: 400, body: { status: 400, message: reason } };
       const stop = proxy.inject(refusal, { match: 'upsert', times: Number.POSITIVE_INFINITY });
-      const member = indicator('198.51.100.200');
+      // A member with a value would go on alone, and be a second failure.
+      const member = stix('campaign', { name });
       const report = stix('report', { name, published: STAMP, object_refs: [member.id] });
       await partner.post(alpha, [member, report]);
       await rig.run(1);
