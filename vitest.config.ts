@@ -2,6 +2,18 @@ import { defineConfig } from 'vitest/config';
 
 const tests = (...folders) => folders.map((folder) => `test/${folder}/**/*.test.ts`);
 
+// These start many processes or move many megabytes, and would take `npm test` past five minutes on two cores.
+const SLOW = [
+  'test/serve/hub-binding.test.ts',
+  'test/pull/{changes,commands,kept-settings}.test.ts',
+  'test/limits/{work,transfers}.test.ts',
+  'test/push/chaos.test.ts',
+  'test/operations/missing-database.test.ts',
+  'test/serve/serve.test.ts',
+  'test/push/echo.test.ts',
+  'test/pull/oddities.test.ts',
+];
+
 export default defineConfig({
   test: {
     globalSetup: 'test/support/build.ts',
@@ -13,10 +25,12 @@ export default defineConfig({
     maxWorkers: '100%',
     projects: [
       {
-        name: 'default',
+        // Projects start in the order of their names, and the model's one long file should not be left to run alone.
+        name: 'quick',
         include: ['test/**/*.test.ts'],
-        exclude: tests('model', 'interop', 'postgres', 'browser'),
+        exclude: [...tests('model', 'interop', 'postgres', 'browser'), ...SLOW],
       },
+      { name: 'slow', include: SLOW },
       // It replaces the source of random ids.
       { name: 'model', include: tests('model'), isolate: true },
       // The rest need more than Node.
@@ -26,10 +40,14 @@ export default defineConfig({
         name: 'postgres',
         // The other folders are the store's contract, and run on SQLite too.
         include: [
-          ...tests('postgres', 'store', 'views'),
-          'test/operations/{export,restore}.test.ts',
-          'test/pull/{withdrawals,collections}.test.ts',
-          'test/push/{faults,innocent,replicas}.test.ts',
+          ...tests('postgres', 'store', 'upgrade', 'values', 'views'),
+          'test/operations/{export,missing-database,restore}.test.ts',
+          'test/serve/hub-binding.test.ts',
+          'test/pull/{clock-steps,sources,large-reports,kept-settings,withdrawals,collections}.test.ts',
+          'test/access/live-only.test.ts',
+          'test/push/{definitions,same-version,faults,gateways,innocent,replicas}.test.ts',
+          'test/clients/revocations.test.ts',
+          'test/limits/work.test.ts',
           'test/console/{census,explain,pages}.test.ts',
         ],
         env: { ON_POSTGRES: 'yes' },

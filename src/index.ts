@@ -3,7 +3,6 @@
 export { loadMappings } from './mapping/tables/load.js';
 export type { Mappings, Severity } from './mapping/tables/mappings.js';
 export { MappingError } from './mapping/tables/table-file.js';
-export { valueKey } from './mapping/values/key.js';
 export { reportProperties, submissionFields } from './mapping/values/report-fields.js';
 export { severityOf } from './mapping/values/severity.js';
 export { valuesOfObject } from './mapping/values/stix-values.js';
@@ -20,3 +19,4 @@ export { printPattern } from './stix/pattern/print.js';
 export type { Constant, ObjectPath, Pattern, Qualifier, Test } from './stix/pattern/syntax.js';
 export { PatternError } from './stix/pattern/tokens.js';
 export { type Stix, type StixType, stixSchemas } from './stix/schemas/objects.js';
+export { valueKey } from './values/key.js';

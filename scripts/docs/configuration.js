@@ -1,5 +1,5 @@
-import { variableOf } from '../../dist/cli/settings/setting.js';
-import { SETTINGS } from '../../dist/cli/settings/table.js';
+import { variableOf } from '../../dist/config/setting.js';
+import { SETTINGS } from '../../dist/config/table.js';
 import { code, page, table } from './markdown.js';
 
 const INTRODUCTION = `# Configuration
@@ -32,7 +32,16 @@ views:
 - Secrets have no flag, because other users of a machine can read a command line. Keep a file that holds them
   readable by the bridge's user alone.
 - Put quotes around \`*\`, and around any value that begins with punctuation.
-- Give the other [commands](commands.md) the same file or variables as the server.`;
+- Give the other [commands](commands.md) the same file or variables as the server.
+
+## Settings that the database keeps
+
+\`never-publish\`, \`collections\`, \`views\` and \`mappings\` decide what is served, so \`serve\` and \`sync\` store them. A command
+that is not given one goes by the stored one, and those two warn that they do. Of \`mappings\`, the folder's path is stored.
+
+To remove one, take it out of the file that defined it, and start with that file. One that came from a flag, a variable or
+another file is removed by an empty value: \`[]\` for \`never-publish\`, \`{}\` for \`collections\` and \`views\`, and an empty folder
+for \`mappings\`.`;
 
 const KINDS = { secret: ' Secret: no flag.', structure: ' No flag; the variable holds YAML or JSON.' };
 

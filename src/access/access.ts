@@ -3,6 +3,7 @@ import { type Audit, type AuditOptions, createAudit } from './audit.js';
 import { type Authenticate, type AuthenticatorOptions, createAuthenticator } from './authenticate.js';
 import { createDirectory } from './directory.js';
 import { createRateLimiter, type RateLimiterOptions } from './rate-limit.js';
+import { createRooms, type WithRoom } from './room.js';
 
 export interface AccessOptions extends RateLimiterOptions, AuthenticatorOptions, AuditOptions {}
 
@@ -12,6 +13,9 @@ export interface Access {
   /** The guard's first step alone, for a sign-in form. */
   authenticate: Authenticate;
   audit: Audit;
+  /** The memory that callers may hold in what they have yet to read, and to finish sending. */
+  replies: WithRoom;
+  uploads: WithRoom;
   /** Applies changes to accounts and other replicas' counts now, and not within the usual second. */
   refresh(): Promise<void>;
   /** Writes what is still buffered. Call it before the store is closed. */
@@ -35,6 +39,8 @@ export function createAccess(options: AccessOptions): Access {
     guard,
     authenticate,
     audit,
+    replies: createRooms('replies'),
+    uploads: createRooms('uploads'),
     async refresh(): Promise<void> {
       await Promise.all([directory.latest(), limiter.share()]);
     },

@@ -1,19 +1,10 @@
-import { type Grant, RIGHTS } from '../store/access/accounts.js';
+import { UserError } from '../errors/user-error.js';
+import { type Grant, RIGHTS } from '../store/accounts/accounts.js';
 import { canonicalBlock } from './addresses.js';
 import { canonicalIdentity } from './certificates.js';
 
-/** A change that cannot be made as it was asked for. The message is for the operator. */
-export class AccountError extends Error {
-  constructor(
-    readonly code: 'invalid' | 'not-found' | 'conflict',
-    message: string,
-  ) {
-    super(message);
-  }
-}
-
 function invalid(text: string, what: string, advice: string): never {
-  throw new AccountError('invalid', `${JSON.stringify(text.slice(0, 200))} is not ${what}. ${advice}`);
+  throw new UserError(`${JSON.stringify(text.slice(0, 200))} is not ${what}. ${advice}`, 'invalid');
 }
 
 /** No colon, which would end the name in Basic authentication; ASCII, which every client encodes alike. */

@@ -1,20 +1,29 @@
-import type { AuditEntry } from '../store/access/audit.js';
+import type { AuditEntry } from '../store/audit/audit.js';
 
 export const OPERATOR_ACTIONS = [
   'console-login',
   'console-logout',
   'console-read',
   'withdraw',
+  'withdraw-refused',
   'restore',
   'revocations-approved',
   'push-retried',
   'push-dropped',
+  'import',
+  'collection-added',
+  'collection-changed',
+  'view-added',
+  'view-changed',
+  'view-removed',
 ] as const;
+export type OperatorAction = (typeof OPERATOR_ACTIONS)[number];
 
 export const AUDIT_ACTIONS = [
   'read',
   'push',
   'delete',
+  'lookup',
   'login-failed',
   'login-throttled',
   'account-added',

@@ -1,9 +1,9 @@
 import type { Logger } from 'pino';
 import type { Clock } from '../clock/clock.js';
-import { type AuditEntry, appendAudit } from '../store/access/audit.js';
-import { type PollPosition, savePollPositions } from '../store/access/positions.js';
+import { type AuditEntry, appendAudit } from '../store/audit/audit.js';
+import { type PollPosition, savePollPositions } from '../store/audit/positions.js';
 import type { Store } from '../store/store.js';
-import type { OPERATOR_ACTIONS } from './audit-record.js';
+import type { OperatorAction } from './audit-record.js';
 import type { Caller } from './caller.js';
 import { MinuteWindows } from './windows.js';
 
@@ -29,9 +29,9 @@ export interface ReadEvent extends CallerEvent {
   filters: string;
 }
 
-/** Something done in the console, with whatever details describe it. */
+/** A look-up, or something done in the console, with whatever details describe it. */
 interface OperatorEvent extends Omit<CallerEvent, 'collectionId'> {
-  action: (typeof OPERATOR_ACTIONS)[number];
+  action: OperatorAction | 'lookup';
   collectionId: string | null;
   [detail: string]: unknown;
 }

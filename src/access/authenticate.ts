@@ -9,7 +9,7 @@ import { anonymousCaller, type Caller } from './caller.js';
 import { presentedCertificate } from './certificates.js';
 import { type Credentials, parseAuthorization } from './credentials.js';
 import type { Directory, Snapshot } from './directory.js';
-import { type Failure, identifyByCertificate, identifyBySecret, type Verdict } from './identify.js';
+import { type Failure, type Identification, identifyByCertificate, identifyBySecret } from './identify.js';
 import { type AccessRefused, challenge, deferral } from './refusal.js';
 import { createServiceLogins, SERVICE_RETRY_MS, type ServiceLoginOptions } from './service-logins.js';
 import { MinuteWindows } from './windows.js';
@@ -48,11 +48,14 @@ export function createAuthenticator(
   const serviceTries = new MinuteWindows(clock);
 
   /** An account that was just added or changed is not in the recent snapshot yet. */
-  async function judge(address: string, identify: (snapshot: Snapshot) => Verdict): Promise<Verdict> {
-    const verdict = identify(await directory.recent());
-    if ('caller' in verdict) return verdict;
+  async function judge(
+    address: string,
+    identify: (snapshot: Snapshot) => Identification,
+  ): Promise<Identification> {
+    const identification = identify(await directory.recent());
+    if ('caller' in identification) return identification;
     const throttled = (failures.peek(ipKeyGenerator(address))?.hits ?? 0) >= FAILURES_A_MINUTE;
-    return throttled ? verdict : identify(await directory.latest());
+    return throttled ? identification : identify(await directory.latest());
   }
 
   function refuse(response: Response, address: string, { reason, message, account }: Failure): AccessRefused {
@@ -98,13 +101,16 @@ export function createAuthenticator(
     });
   }
 
-  async function bySecret(response: Response, address: string, given: Credentials): Promise<Verdict> {
-    const identify = (snapshot: Snapshot): Verdict => identifyBySecret(snapshot, given, address, clock.now());
+  async function bySecret(response: Response, address: string, given: Credentials): Promise<Identification> {
+    const identify = (snapshot: Snapshot): Identification =>
+      identifyBySecret(snapshot, given, address, clock.now());
     const isServiceUser = service?.succeededBefore(given);
-    const verdict = isServiceUser ? identify(await directory.recent()) : await judge(address, identify);
-    if ('caller' in verdict || verdict.reason !== 'unknown-account') return verdict;
+    const identification = isServiceUser
+      ? identify(await directory.recent())
+      : await judge(address, identify);
+    if ('caller' in identification || identification.reason !== 'unknown-account') return identification;
     const caller = await askService(response, address, given);
-    return caller ? { caller } : verdict;
+    return caller ? { caller } : identification;
   }
 
   return async function authenticate(request, response, credentials): Promise<Caller> {
@@ -116,21 +122,21 @@ export function createAuthenticator(
     const hasSecret = given ? given.name !== '' || given.secret !== '' : Boolean(header);
     const certificate = hasSecret ? undefined : presentedCertificate(request.socket);
 
-    let verdict: Verdict;
+    let identification: Identification;
     if (hasSecret) {
-      verdict = given
+      identification = given
         ? await bySecret(response, address, given)
         : { reason: 'malformed', message: 'The Authorization header must use Basic, Bearer or Token.' };
     } else if (certificate) {
-      verdict = await judge(address, (snapshot) =>
+      identification = await judge(address, (snapshot) =>
         identifyByCertificate(snapshot, certificate, address, clock.now()),
       );
       // A client may show a certificate meant for something else, and wait for the challenge to send its secret.
-      if ('reason' in verdict && verdict.reason === 'unknown-certificate') {
+      if ('reason' in identification && identification.reason === 'unknown-certificate') {
         if ((await directory.recent()).anonymousRead) return anonymous;
-        refuse(response, address, verdict);
+        refuse(response, address, identification);
         response.removeHeader('Retry-After');
-        throw challenge(response, verdict.message);
+        throw challenge(response, identification.message);
       }
     } else {
       if ((await directory.recent()).anonymousRead) return anonymous;
@@ -139,7 +145,7 @@ export function createAuthenticator(
         'Send an account name and secret with Basic, or the secret with Bearer or Token.',
       );
     }
-    if ('caller' in verdict) return verdict.caller;
-    throw refuse(response, address, verdict);
+    if ('caller' in identification) return identification.caller;
+    throw refuse(response, address, identification);
   };
 }

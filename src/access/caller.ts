@@ -1,5 +1,5 @@
 import type { TlpLevel } from '../stix/tlp.js';
-import type { Account, Grant, Right } from '../store/access/accounts.js';
+import type { Account, Grant, Right } from '../store/accounts/accounts.js';
 import type { Collection } from '../store/collections.js';
 
 export type Granted = Readonly<Record<Right, boolean>>;
@@ -18,6 +18,8 @@ export interface Caller {
   readonly maxTlp: TlpLevel;
   /** Wants `"objects": []` where the standard leaves the property out. */
   readonly emptyObjects: boolean;
+  /** Would take a revoked or expired indicator for a live one, and so is served none. */
+  readonly liveOnly: boolean;
   readonly operator: boolean;
   /** Requests a minute. Null follows the server's limit, and 0 is none. */
   readonly rateLimit: number | null;
@@ -29,8 +31,8 @@ export interface Caller {
 const NO_RIGHTS: Granted = { read: false, write: false, manage: false };
 
 export function callerOf(account: Account): Caller {
-  const { id, name, maxTlp, emptyObjects, operator, rateLimit, grants } = account;
-  return { id, name, anonymous: false, maxTlp, emptyObjects, operator, rateLimit, grants };
+  const { id, name, maxTlp, emptyObjects, liveOnly, operator, rateLimit, grants } = account;
+  return { id, name, anonymous: false, maxTlp, emptyObjects, liveOnly, operator, rateLimit, grants };
 }
 
 export function anonymousCaller(maxTlp: TlpLevel): Caller {
@@ -40,6 +42,7 @@ export function anonymousCaller(maxTlp: TlpLevel): Caller {
     anonymous: true,
     maxTlp,
     emptyObjects: false,
+    liveOnly: false,
     operator: false,
     rateLimit: null,
     grants: [],

@@ -1,4 +1,4 @@
-import { type Account, accountsRevision, listAccounts } from '../store/access/accounts.js';
+import { type Account, accountsRevision, listAccounts } from '../store/accounts/accounts.js';
 import { listCollections } from '../store/collections.js';
 import type { Store } from '../store/store.js';
 import { allowlistOf } from './addresses.js';

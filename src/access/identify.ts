@@ -12,7 +12,7 @@ export interface Failure {
   account?: string | undefined;
 }
 
-export type Verdict = { caller: Caller } | Failure;
+export type Identification = { caller: Caller } | Failure;
 
 const WRONG_CREDENTIALS = 'The name or secret is wrong.';
 
@@ -21,7 +21,7 @@ export function identifyBySecret(
   { name, secret }: Credentials,
   address: string,
   now: number,
-): Verdict {
+): Identification {
   // The lookup is by hash, so its timing says nothing about any secret.
   const held = snapshot.bySecretHash.get(hashSecret(secret));
   const named = name === '' ? held?.listing : snapshot.byName.get(name.toLowerCase());
@@ -35,7 +35,7 @@ export function identifyBySecret(
   if (held.endsAt !== null && held.endsAt <= now) {
     return { reason: 'replaced-secret', message: 'This secret was replaced by a newer one.', account };
   }
-  return standingOf(named, address, now);
+  return identifyListed(named, address, now);
 }
 
 export function identifyByCertificate(
@@ -43,7 +43,7 @@ export function identifyByCertificate(
   { identities, validFrom, validTo }: PresentedCertificate,
   address: string,
   now: number,
-): Verdict {
+): Identification {
   const listing = identities.map((identity) => snapshot.byCertificate.get(identity)).find(Boolean);
   if (!listing) {
     return {
@@ -55,11 +55,15 @@ export function identifyByCertificate(
     const message = 'The client certificate has expired or is not valid yet.';
     return { reason: 'expired-certificate', message, account: listing.account.name };
   }
-  return standingOf(listing, address, now);
+  return identifyListed(listing, address, now);
 }
 
 /** Whether an account may be used now and from this address. */
-export function standingOf({ account, caller, admits }: Listing, address: string, now: number): Verdict {
+export function identifyListed(
+  { account, caller, admits }: Listing,
+  address: string,
+  now: number,
+): Identification {
   const refuse = (reason: string, message: string): Failure => ({ reason, message, account: account.name });
   if (account.disabled) return refuse('disabled', 'The account is disabled.');
   if (account.expiresAt !== null && account.expiresAt <= now)

@@ -3,7 +3,7 @@ import { type IncrementResponse, ipKeyGenerator, rateLimit } from 'express-rate-
 import type { Logger } from 'pino';
 import type { Clock } from '../clock/clock.js';
 import { HOUR, MINUTE } from '../clock/duration.js';
-import { pruneRateWindows, shareHits } from '../store/access/rate-windows.js';
+import { pruneRateWindows, shareHits } from '../store/accounts/rate-windows.js';
 import type { Store } from '../store/store.js';
 import type { Caller } from './caller.js';
 import { deferral } from './refusal.js';
@@ -26,6 +26,12 @@ export interface RateLimiter {
   share(): Promise<void>;
 }
 
+/** Whom a request counts against: its account, or else its address. */
+export function callerKey(response: Response): string {
+  const caller: Caller = response.locals.caller;
+  return caller.anonymous ? ipKeyGenerator(response.locals.address) : caller.id;
+}
+
 /** Counts in memory. Replicas add their counts together five times a second, and never during a request. */
 export function createRateLimiter(options: RateLimiterOptions): RateLimiter {
   const { store, clock, logger } = options;
@@ -37,11 +43,6 @@ export function createRateLimiter(options: RateLimiterOptions): RateLimiter {
 
   const limitOf = (response: Response): number =>
     (response.locals.caller as Caller).rateLimit ?? options.rateLimit;
-
-  function keyOf(response: Response): string {
-    const caller: Caller = response.locals.caller;
-    return caller.anonymous ? ipKeyGenerator(response.locals.address) : caller.id;
-  }
 
   function increment(key: string): IncrementResponse {
     const { hits, endsAt } = windows.hit(key);
@@ -85,13 +86,13 @@ export function createRateLimiter(options: RateLimiterOptions): RateLimiter {
   const handler = rateLimit({
     windowMs: MINUTE,
     limit: (_request, response) => limitOf(response),
-    keyGenerator: (_request, response) => keyOf(response),
+    keyGenerator: (_request, response) => callerKey(response),
     store: { increment, decrement: () => undefined, resetKey: () => undefined },
     standardHeaders: 'draft-6',
     legacyHeaders: false,
     validate: false,
     handler(_request, response, next): void {
-      const waitMs = (windows.peek(keyOf(response))?.endsAt ?? 0) - clock.now();
+      const waitMs = (windows.peek(callerKey(response))?.endsAt ?? 0) - clock.now();
       next(
         deferral(response, 429, waitMs, `The limit of ${limitOf(response)} requests a minute is used up.`),
       );

@@ -50,6 +50,7 @@ export function createServiceLogins({ rightsOf, maxTlp }: ServiceLoginOptions, c
       anonymous: false,
       maxTlp,
       emptyObjects: false,
+      liveOnly: false,
       operator: false,
       rateLimit: null,
       grants: [],

@@ -1,10 +1,12 @@
 import { Command, Option } from 'commander';
+import { resolveSettings } from '../config/resolve.js';
+import { type Setting, variableOf } from '../config/setting.js';
+import { SETTINGS, type SettingKey, type Settings, storeLocation } from '../config/table.js';
+import { UserError } from '../errors/user-error.js';
+import { printable } from '../formats/words.js';
+import { refuseMissing } from '../operations/missing-database.js';
 import { openStore, type StoreLocation } from '../store/open.js';
 import type { Store } from '../store/store.js';
-import { CommandError, EXIT } from './exit.js';
-import { resolveSettings } from './settings/resolve.js';
-import { type Setting, variableOf } from './settings/setting.js';
-import { SETTINGS, type SettingKey, type Settings } from './settings/table.js';
 
 const flagsOfCommand = new WeakMap<Command, Map<string, Option>>();
 
@@ -36,16 +38,14 @@ export function settingsOf(command: Command): Settings {
   return resolveSettings({ flags: Object.fromEntries(flags), variables: process.env });
 }
 
-export function storeLocation(settings: Settings): StoreLocation {
-  return { dataDir: settings['data-dir'], databaseUrl: settings['database-url'] };
-}
-
+/** Refuses a place that holds no database, unless `onMissing` lets one be made. */
 export async function withStore<T>(
   command: Command,
   work: (store: Store, settings: Settings) => Promise<T>,
+  onMissing: (location: StoreLocation) => void = refuseMissing,
 ): Promise<T> {
   const settings = settingsOf(command);
-  const store = await openStore(storeLocation(settings));
+  const store = await openStore(storeLocation(settings), { onMissing });
   try {
     return await work(store, settings);
   } finally {
@@ -74,16 +74,11 @@ export function columns(rows: readonly (readonly (string | number)[])[]): string
   );
 }
 
-/** Threat data must not be able to drive the terminal. */
-export function printable(text: string): string {
-  return text.replace(/[^\P{Cc}\n]/gu, '\uFFFD');
-}
-
 /** Commander's own refusal of an unknown `--key=value` would print the secret. */
 function refusedOption(key: string): Option {
   return new Option(`--${key} <SECRET>`).hideHelp().argParser(() => {
     const message = `--${key} is not a flag, since other users can read a command line. Set ${variableOf(key)}.`;
-    throw new CommandError(message, EXIT.usage);
+    throw new UserError(message, 'invalid');
   });
 }
 

@@ -1,3 +1,5 @@
+import type { ErrorKind } from '../errors/user-error.js';
+
 export const EXIT = {
   /** The command could not do its job. */
   failed: 1,
@@ -7,12 +9,7 @@ export const EXIT = {
   negative: 3,
 } as const;
 
-/** Ends a command with its message alone, and no stack trace. */
-export class CommandError extends Error {
-  constructor(
-    message: string,
-    readonly exitCode: number = EXIT.failed,
-  ) {
-    super(message);
-  }
+export function exitCodeOf(kind: ErrorKind): number {
+  if (kind === 'invalid') return EXIT.usage;
+  return kind === 'not-found' ? EXIT.negative : EXIT.failed;
 }

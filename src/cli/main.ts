@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
-import { printable } from './command.js';
-import { EXIT } from './exit.js';
-import { describeFailure } from './failure.js';
+import { printable } from '../formats/words.js';
+import { describeFailure } from '../server/failure.js';
+import { EXIT, exitCodeOf } from './exit.js';
 import { createProgram } from './program.js';
 
 // `enclave-bridge export ... | head` is not a failure.
@@ -18,8 +18,8 @@ try {
     // Commander has printed the help or the mistake.
     process.exitCode = error.exitCode === 0 ? 0 : EXIT.usage;
   } else {
-    const { message, exitCode } = describeFailure(error);
+    const { message, kind } = describeFailure(error);
     process.stderr.write(`error: ${printable(message)}\n`);
-    process.exitCode = exitCode;
+    process.exitCode = exitCodeOf(kind);
   }
 }

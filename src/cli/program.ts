@@ -1,20 +1,23 @@
 import { Command } from 'commander';
-import { accountCommand } from './access/account.js';
-import { auditCommand } from './access/audit.js';
-import { explainCommand, statusCommand } from './console/commands.js';
+import { RELEASE } from '../config/release.js';
+import { accountCommand } from './account/account.js';
+import { auditCommand } from './audit.js';
+import { backupCommand, moveCommand, restoreBackupCommand } from './backup.js';
+import { collectionCommand } from './collection.js';
+import { doctorCommand } from './doctor-command.js';
+import { exportCommand } from './export.js';
+import { healthCommand } from './health.js';
 import { hubCommand } from './hub/command.js';
-import { backupCommand, moveCommand, restoreBackupCommand } from './operations/backup-commands.js';
-import { exportCommand } from './operations/export-command.js';
-import { healthCommand } from './operations/health.js';
-import { mappingsCommand } from './pull/mappings.js';
-import { revocationsCommand } from './pull/revocations.js';
-import { syncCommand } from './pull/sync.js';
-import { restoreCommand, withdrawCommand } from './pull/withdraw.js';
-import { importCommand } from './push/import.js';
-import { outboxCommand } from './push/outbox.js';
-import { RELEASE } from './release.js';
+import { importCommand } from './import.js';
+import { explainCommand, statusCommand } from './inspect-commands.js';
+import { lookupCommand } from './lookup.js';
+import { mappingsCommand } from './mappings.js';
+import { outboxCommand } from './outbox.js';
+import { revocationsCommand } from './revocations.js';
 import { serveCommand } from './serve/command.js';
-import { doctorCommand } from './upstream/command.js';
+import { syncCommand } from './sync/sync.js';
+import { viewCommand } from './view.js';
+import { restoreCommand, withdrawCommand } from './withdraw.js';
 
 export function createProgram(): Command {
   const program = new Command('enclave-bridge')
@@ -27,6 +30,9 @@ export function createProgram(): Command {
   program.addCommand(serveCommand());
   program.addCommand(statusCommand());
   program.addCommand(explainCommand());
+  program.addCommand(lookupCommand());
+  program.addCommand(collectionCommand());
+  program.addCommand(viewCommand());
   program.addCommand(hubCommand());
   program.addCommand(accountCommand());
   program.addCommand(auditCommand());

@@ -1,6 +1,6 @@
 import type { RequestHandler } from 'express';
 import helmet from 'helmet';
-import { Refusal } from './visit.js';
+import { UserError } from '../errors/user-error.js';
 
 const SELF = ["'self'"];
 
@@ -35,6 +35,10 @@ export function sameOrigin(publicUrl: string | undefined): RequestHandler {
     const isOurs = site
       ? site === 'same-origin' || site === 'none'
       : origin === undefined || (URL.canParse(origin) && hosts.includes(new URL(origin).host));
-    next(isOurs ? undefined : new Refusal(403, 'This form was sent from another site, so nothing was done.'));
+    next(
+      isOurs
+        ? undefined
+        : new UserError('This form was sent from another site, so nothing was done.', 'forbidden'),
+    );
   };
 }

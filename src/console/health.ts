@@ -1,7 +1,7 @@
 import { Router } from 'express';
 import type { Logger } from 'pino';
-import { readHeartbeat } from '../store/heartbeat.js';
 import type { Db } from '../store/store.js';
+import { readHeartbeat } from '../store/sync/heartbeat.js';
 
 const DATABASE_WAIT_MS = 3000;
 

@@ -9,9 +9,12 @@ import {
 } from 'express';
 import type { Logger } from 'pino';
 import type { Access } from '../access/access.js';
-import { AccountError } from '../access/account-input.js';
 import { addressOf } from '../access/addresses.js';
+import { ORDINARY_BYTES, type Room } from '../access/room.js';
 import type { Clock } from '../clock/clock.js';
+import { HTTP_STATUS, UserError } from '../errors/user-error.js';
+import type { Census } from '../operations/status/census.js';
+import { readStatus } from '../operations/status/status.js';
 import { hashSecret, secretMatches } from '../secrets/secret.js';
 import { isDiskFull } from '../sqlite/disk-full.js';
 import { storable } from '../store/batch.js';
@@ -22,19 +25,15 @@ import { sameOrigin, securityHeaders } from './guards.js';
 import { ACTIONS, type Handler, PAGES } from './pages/routes.js';
 import { createSessions, type Session } from './session.js';
 import { signInRouter, textField } from './sign-in.js';
-import type { Census } from './status/census.js';
-import { readStatus } from './status/status.js';
 import { html } from './view/html.js';
 import { framedPage, lonePage, type Site } from './view/layout.js';
 import { emptyState } from './view/widgets.js';
-import { Refusal, type Reply, type Visit } from './visit.js';
-import type { Vocabulary } from './vocabulary.js';
+import type { Reply, Visit } from './visit.js';
 
 export interface ConsoleParts {
   store: Store;
-  access: Pick<Access, 'authenticate' | 'audit'>;
+  access: Pick<Access, 'authenticate' | 'audit' | 'replies'>;
   census: Census;
-  vocabulary: Vocabulary;
   publicUrl: string | undefined;
   clock: Clock;
   logger: Logger;
@@ -42,26 +41,24 @@ export interface ConsoleParts {
 
 /** The operator's pages, at `/console/`. */
 export function consoleRouter(parts: ConsoleParts): Router {
-  const { store, access, census, vocabulary, publicUrl, clock } = parts;
+  const { store, access, census, publicUrl, clock } = parts;
   const base = `${publicUrl ? new URL(publicUrl).pathname.replace(/\/$/, '') : ''}/console`;
   const site: Site = { base, assets: loadAssets(base) };
   const sessions = createSessions({ store, clock, base, publicUrl });
 
-  async function visitOf(request: Request, session: Session): Promise<Visit> {
+  async function visitOf(request: Request, session: Session, room: Room): Promise<Visit> {
     const status = await readStatus(store.read, clock.now());
     const address = addressOf(request);
     const fields = request.method === 'POST' ? request.body : request.query;
     return {
-      ...{
-        ...session,
-        store,
-        db: store.read,
-        census,
-        vocabulary,
-        status,
-        now: status.now,
-        address,
-      },
+      ...session,
+      store,
+      clock,
+      census,
+      status,
+      db: store.read,
+      now: status.now,
+      operator: { ...session.caller, address },
       collections: status.collections.map(({ collection }) => collection),
       publicUrl: publicUrl ?? `${request.protocol}://${request.host}`,
       field: (name) => storable(textField(request.params, name) || textField(fields, name)).trim(),
@@ -80,6 +77,7 @@ export function consoleRouter(parts: ConsoleParts): Router {
           collectionId: collection?.id ?? null,
         }),
       abandoned: () => request.socket.destroyed,
+      makeRoom: async (bytes) => (bytes > ORDINARY_BYTES ? room.reserve(bytes) : undefined),
     };
   }
 
@@ -95,12 +93,21 @@ export function consoleRouter(parts: ConsoleParts): Router {
       }
       response.locals.caller = session.caller;
       if (isAction && !secretMatches(textField(request.body, 'token'), hashSecret(session.formToken)))
-        throw new Refusal(403, 'This form is from another session, so nothing was done. Reload the page.');
-      const visit = await visitOf(request, session);
-      const reply = await handler(visit, request, response).catch(refusalPage);
-      if ('redirect' in reply) response.redirect(303, reply.redirect);
-      else if ('download' in reply) response.attachment(reply.download).send(reply.json);
-      else response.status(reply.status ?? 200).send(framedPage(site, visit, reply));
+        throw new UserError(
+          'This form is from another session, so nothing was done. Reload the page.',
+          'forbidden',
+        );
+      await access.replies(response, async (room) => {
+        await room.reserve(ORDINARY_BYTES);
+        const visit = await visitOf(request, session, room);
+        const reply = await handler(visit, request, response).catch(refusalPage);
+        if ('redirect' in reply) return response.redirect(303, reply.redirect);
+        if ('download' in reply) response.attachment(reply.download);
+        else response.status(reply.status ?? 200).type('html');
+        const body = Buffer.from('download' in reply ? reply.json : framedPage(site, visit, reply));
+        response.setHeader('Content-Length', body.length);
+        return room.send([body]);
+      });
     };
   }
 
@@ -115,7 +122,7 @@ export function consoleRouter(parts: ConsoleParts): Router {
   router.use(signInRouter(site, sessions, access)).post('/sign-out', signOut);
   for (const [path, page] of Object.entries(PAGES)) router.get(path, signedIn(page));
   for (const [path, action] of Object.entries(ACTIONS)) router.post(path, signedIn(action));
-  router.use(signedIn(() => Promise.reject(new Refusal(404, 'There is no such page.'))));
+  router.use(signedIn(() => Promise.reject(new UserError('There is no such page.', 'not-found'))));
   return Router().use('/console', router, renderErrors(site, parts.logger));
 }
 
@@ -125,9 +132,8 @@ const neverCached: RequestHandler = (_request, response, next) => {
 };
 
 function refusalPage(error: unknown): Reply {
-  if (!(error instanceof Refusal || error instanceof AccountError)) throw error;
-  const status =
-    error instanceof Refusal ? error.status : { invalid: 400, 'not-found': 404, conflict: 409 }[error.code];
+  if (!(error instanceof UserError)) throw error;
+  const status = HTTP_STATUS[error.kind];
   const title = status === 404 ? 'Not found' : 'Nothing was done';
   return {
     title,
@@ -154,6 +160,8 @@ function explainError(
   error: Error & { status?: number },
   requestId: unknown,
 ): { status: number; message: string } {
+  if (error instanceof UserError && error.kind !== 'failed')
+    return { status: HTTP_STATUS[error.kind], message: error.message };
   // Express marks a malformed path or form with a status.
   const { status = 500, message } = error;
   if (status >= 400 && status < 500) return { status, message };

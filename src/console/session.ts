@@ -3,12 +3,13 @@ import type { CookieOptions, Request, Response } from 'express';
 import { addressOf, allowlistOf } from '../access/addresses.js';
 import { type Caller, callerOf } from '../access/caller.js';
 import type { Credentials } from '../access/credentials.js';
-import { standingOf } from '../access/identify.js';
+import { identifyListed } from '../access/identify.js';
 import type { Clock } from '../clock/clock.js';
 import { HOUR } from '../clock/duration.js';
+import { currentSecret } from '../operations/accounts.js';
 import { generateSecret, hashSecret } from '../secrets/secret.js';
-import { type Account, findAccount } from '../store/access/accounts.js';
-import { addSession, deleteSession, findSession, type SessionRow } from '../store/console/sessions.js';
+import { type Account, findAccount } from '../store/accounts/accounts.js';
+import { addSession, deleteSession, findSession, type SessionRow } from '../store/accounts/sessions.js';
 import type { Store } from '../store/store.js';
 
 const COOKIE = 'bridge_console';
@@ -69,9 +70,12 @@ export function createSessions(parts: {
       const account = row && (await findAccount(store.read, row.account));
       if (!account || !stillHolds(row, account, clock.now())) return undefined;
       const listing = { account, caller: callerOf(account), admits: allowlistOf(account.allowlist) };
-      const verdict = standingOf(listing, addressOf(request), clock.now());
-      if (!('caller' in verdict)) return undefined;
-      return { caller: verdict.caller, formToken: createHmac('sha256', token).update('form').digest('hex') };
+      const identification = identifyListed(listing, addressOf(request), clock.now());
+      if (!('caller' in identification)) return undefined;
+      return {
+        caller: identification.caller,
+        formToken: createHmac('sha256', token).update('form').digest('hex'),
+      };
     },
 
     async end(request, response): Promise<void> {
@@ -80,11 +84,6 @@ export function createSessions(parts: {
       response.clearCookie(COOKIE, cookieOptions(request));
     },
   };
-}
-
-/** The hash of the secret that was issued last. */
-export function currentSecret(account: Account | undefined): string {
-  return account?.secrets.find(({ endsAt }) => endsAt === null)?.hash ?? '';
 }
 
 function stillHolds(session: SessionRow, account: Account, now: number): boolean {

@@ -1,31 +1,31 @@
-import type { OPERATOR_ACTIONS } from '../access/audit-record.js';
+import type { OperatorAction } from '../access/audit-record.js';
+import { mayRead } from '../access/clearance.js';
+import { UserError } from '../errors/user-error.js';
+import type { Context } from '../operations/operation.js';
+import type { Census } from '../operations/status/census.js';
+import type { Status } from '../operations/status/status.js';
 import type { Collection } from '../store/collections.js';
-import type { Db, Store } from '../store/store.js';
-import { mayRead } from './clearance.js';
+import type { Db } from '../store/store.js';
 import type { Session } from './session.js';
-import type { Census } from './status/census.js';
-import type { Status } from './status/status.js';
 import type { Html } from './view/html.js';
-import type { Vocabulary } from './vocabulary.js';
 
 /** One request of a signed-in operator, with all that a page may use. */
-export interface Visit extends Session {
-  readonly store: Store;
+export interface Visit extends Session, Context {
   readonly db: Db;
   readonly census: Census;
-  readonly vocabulary: Vocabulary;
   readonly status: Status;
   readonly collections: readonly Collection[];
   readonly now: number;
-  readonly address: string;
   /** What clients put before `/taxii2/`. */
   readonly publicUrl: string;
   /** A part of the path, or else a field of the form or query. Empty when it is missing. */
   field(name: string): string;
   /** The address of a page of the console. */
   href(path: string, query?: Record<string, string | number | undefined>): string;
-  audit(action: (typeof OPERATOR_ACTIONS)[number], collection: Collection | undefined, detail: object): void;
+  audit(action: OperatorAction, collection: Collection | undefined, detail: object): void;
   abandoned(): boolean;
+  /** Waits until the operator may have this many bytes of a reply unread. */
+  makeRoom(bytes: number): Promise<void>;
 }
 
 export interface Page {
@@ -40,22 +40,12 @@ export interface Page {
 
 export type Reply = Page | { redirect: string } | { download: string; json: string };
 
-/** Ends a request with a page that says why. */
-export class Refusal extends Error {
-  constructor(
-    readonly status: number,
-    message: string,
-  ) {
-    super(message);
-  }
-}
-
 export function readableCollection({ collections, caller, field }: Visit): Collection {
   const name = field('collection');
   const collection =
     collections.find(({ id }) => id === name) ?? collections.find(({ alias }) => alias === name);
   if (collection && mayRead(caller, collection)) return collection;
-  throw new Refusal(404, 'There is no such collection, or your account may not read it.');
+  throw new UserError('There is no such collection, or your account may not read it.', 'not-found');
 }
 
 export function collectionPath({ alias }: Pick<Collection, 'alias'>): string {

@@ -1,10 +1,20 @@
 /** A request or command that the hub refuses. The message is written for whoever sent it. */
 export class HubError extends Error {
   constructor(
-    readonly status: 400 | 403 | 404 | 413,
+    readonly status: 400 | 403 | 404 | 413 | 415 | 429,
     message: string,
   ) {
     super(message);
+  }
+}
+
+export class TooManyRequests extends HubError {
+  constructor(
+    reason: string,
+    /** In milliseconds. */
+    readonly waitTime: number,
+  ) {
+    super(429, `${reason} Please wait ${waitTime} milliseconds.`);
   }
 }
 

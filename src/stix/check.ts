@@ -61,7 +61,7 @@ function nestsDeeperThan(limit: number, value: unknown): boolean {
 }
 
 /** A copy without the properties that are null or an empty list. The first few paths go to `blanks`. */
-function withoutBlanks(value: unknown, path: readonly string[], blanks: string[]): unknown {
+export function withoutBlanks(value: unknown, path: readonly string[] = [], blanks: string[] = []): unknown {
   if (typeof value !== 'object' || value === null) return value;
   const copy = (inner: unknown, step: string | number): unknown =>
     typeof inner === 'object' ? withoutBlanks(inner, [...path, String(step)], blanks) : inner;

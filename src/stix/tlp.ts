@@ -4,10 +4,7 @@ import { isJsonObject, type StixObject, stringsOf } from './object.js';
 export const TLP_LEVELS = ['clear', 'green', 'amber', 'amber+strict', 'red'] as const;
 export type TlpLevel = (typeof TLP_LEVELS)[number];
 
-/** A marking that we cannot read may forbid anything, so it ranks with TLP:RED. */
-const UNKNOWN_MARKING_RANK = 4;
-
-const TLP_2_EXTENSION = 'extension-definition--60a3c5c5-0d10-413e-aab3-9e08dde9e88d';
+export const TLP_2_EXTENSION = 'extension-definition--60a3c5c5-0d10-413e-aab3-9e08dde9e88d';
 
 const TLP_1_IDS: Partial<Record<TlpLevel, string>> = {
   clear: 'marking-definition--613f2e26-407d-48c7-9eca-b8e91df99dc9',
@@ -24,19 +21,21 @@ const TLP_2_IDS: Record<TlpLevel, string> = {
   red: 'marking-definition--e828b379-4e03-4974-9ac4-e53a884c97c1',
 };
 
-const LEVEL_OF_ID = new Map<string | undefined, TlpLevel>(
-  TLP_LEVELS.flatMap((level) => [
+/** OpenCTI had AMBER+STRICT before the standard gave it an id, and keeps its own. */
+export const OPENCTI_AMBER_STRICT = 'marking-definition--826578e1-40ad-459f-bc73-ede076f81f37';
+
+const LEVEL_OF_ID = new Map<string, TlpLevel>([
+  [OPENCTI_AMBER_STRICT, 'amber+strict'],
+  ...TLP_LEVELS.flatMap((level): [string, TlpLevel][] => [
     [TLP_1_IDS[level] ?? TLP_2_IDS[level], level],
     [TLP_2_IDS[level], level],
   ]),
-);
+]);
 
 const LEVEL_OF_NAME = new Map<string, TlpLevel>([
   ['white', 'clear'],
   ...TLP_LEVELS.map((level): [string, TlpLevel] => [level.replace('+', ''), level]),
 ]);
-
-const TLP_IN_PROSE = /\btlp[ :_-]{0,3}(?:clear|white|green|amber(?:[ +_-]{0,3}strict)?|red)\b/gi;
 
 export function tlpRank(level: TlpLevel): number {
   return TLP_LEVELS.indexOf(level);
@@ -57,12 +56,11 @@ export function parseTlp(text: string): TlpLevel | undefined {
   );
 }
 
-/** The level that a label or tag states. It must say TLP: a label `red` is only a colour. */
-export function tlpOfLabel(label: string): TlpLevel | undefined {
-  return /^\s*tlp/i.test(label) ? parseTlp(label) : undefined;
+export function strictestTlp(levels: readonly (TlpLevel | undefined)[]): TlpLevel | undefined {
+  return TLP_LEVELS.findLast((level) => levels.includes(level));
 }
 
-/** The level of one of the fixed TLP 1.0 and TLP 2.0 marking ids. */
+/** The level of one of the fixed marking ids: TLP 1.0's, TLP 2.0's and OpenCTI's. */
 export function tlpOfMarking(id: string): TlpLevel | undefined {
   return LEVEL_OF_ID.get(id.toLowerCase());
 }
@@ -76,53 +74,6 @@ export function markingRefs(object: StixObject): string[] {
     }
   }
   return refs.length > 1 ? [...new Set(refs)] : refs;
-}
-
-/** What a marking means for sharing: a TLP level, no restriction, or (undefined) we cannot tell. */
-export type MarkingMeaning = TlpLevel | 'unrestricted' | undefined;
-
-/**
- * Reads a `marking-definition`. Platforms issue TLP markings under ids of their own, some as statements;
- * any other statement (a copyright line, terms of use) restricts nobody.
- */
-export function meaningOfDefinition(marking: StixObject): MarkingMeaning {
-  const definition = isJsonObject(marking.definition) ? marking.definition : {};
-  const extension = isJsonObject(marking.extensions) ? marking.extensions[TLP_2_EXTENSION] : undefined;
-  const prose = stringsOf([marking.name, marking.x_opencti_definition, ...Object.values(definition)]).join(
-    '\n',
-  );
-  const stated = [
-    tlpOfMarking(marking.id),
-    ...stringsOf([definition.tlp, definition.TLP, isJsonObject(extension) && extension.tlp_2_0]).map(
-      parseTlp,
-    ),
-    ...(prose.match(TLP_IN_PROSE) ?? []).map(parseTlp),
-  ];
-  const strictest = TLP_LEVELS.findLast((level) => stated.includes(level));
-  const isPlainStatement = marking.definition_type === 'statement' && !/\btlp\b/i.test(prose);
-  return strictest ?? (isPlainStatement ? 'unrestricted' : undefined);
-}
-
-/**
- * The rank of the strictest of an object's markings (object-wide, granular, or only a label such as
- * `tlp:amber`), or undefined when nothing restricts it. `meaningOf` is asked about ids that are not the
- * fixed TLP ones; a marking that it does not know either ranks strictest.
- */
-export function markingRank(
-  object: StixObject,
-  meaningOf?: (markingId: string) => MarkingMeaning,
-): number | undefined {
-  let rank = -1;
-  for (const ref of markingRefs(object)) {
-    const meaning = tlpOfMarking(ref) ?? meaningOf?.(ref);
-    if (meaning === undefined) return UNKNOWN_MARKING_RANK;
-    if (meaning !== 'unrestricted') rank = Math.max(rank, tlpRank(meaning));
-  }
-  for (const label of stringsOf(object.labels)) {
-    const level = tlpOfLabel(label);
-    if (level) rank = Math.max(rank, tlpRank(level));
-  }
-  return rank < 0 ? undefined : rank;
 }
 
 /**
@@ -151,4 +102,13 @@ export function tlpMarking(level: TlpLevel, version: '1.0' | '2.0' = '1.0'): Sti
     name: `TLP:${tlp.toUpperCase()}`,
     definition: { tlp },
   };
+}
+
+/** The object with this level's marking in place of any looser TLP marking. */
+export function markedAs(object: StixObject, level: TlpLevel, version?: '1.0' | '2.0'): StixObject {
+  const kept = stringsOf(object.object_marking_refs).filter(
+    (id) => tlpRank(tlpOfMarking(id) ?? level) >= tlpRank(level),
+  );
+  if (!kept.some(tlpOfMarking)) kept.push(tlpMarking(level, version).id);
+  return { ...object, object_marking_refs: kept };
 }

@@ -1,6 +1,6 @@
 import { CompiledQuery, type Insertable, PostgresAdapter, type RawBuilder, type SqlBool, sql } from 'kysely';
+import type { Tables } from './schema/tables.js';
 import type { Db } from './store.js';
-import type { Tables } from './tables.js';
 
 const ROWS_PER_STATEMENT = { sqlite: 64, postgres: 2000 };
 
@@ -100,4 +100,23 @@ function* byColumn(records: Records, columns: readonly string[]): Sources {
 /** Outside text as a column can hold it: PostgreSQL refuses NUL. JSON text never needs this. */
 export function storable(text: string): string {
   return text.replaceAll('\0', '\uFFFD');
+}
+
+/** Runs of at most `size` items, to bound what one statement takes or returns. */
+export function* slices<Item>(items: readonly Item[], size = 2000): Iterable<readonly Item[]> {
+  for (let start = 0; start < items.length; start += size) yield items.slice(start, start + size);
+}
+
+/** `Map.groupBy`, which Node 20 lacks. */
+export function groupBy<Item, Key>(
+  items: readonly Item[],
+  keyOf: (item: Item) => Key,
+): Map<Key, [Item, ...Item[]]> {
+  const groups = new Map<Key, [Item, ...Item[]]>();
+  for (const item of items) {
+    const group = groups.get(keyOf(item));
+    if (group) group.push(item);
+    else groups.set(keyOf(item), [item]);
+  }
+  return groups;
 }

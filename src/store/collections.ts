@@ -3,14 +3,14 @@ import { z } from 'zod';
 import { TLP_LEVELS } from '../stix/tlp.js';
 import { rawRows, storable } from './batch.js';
 import { newestDateSql } from './ledger/dates.js';
-import type { CollectionRow } from './schema.js';
+import type { CollectionRow } from './schema/core.js';
 import type { Db } from './store.js';
 
 /** What is in force for a collection, after the configuration and the defaults. A new field needs a default. */
 export const collectionSettings = z.object({
   /** The marking of whatever carries none. */
   defaultTlp: z.enum(TLP_LEVELS).default('amber'),
-  /** The sources that confidence is drawn from; null for all. */
+  /** The sources that confidence is drawn from; null for the intelligence sources and the enclave itself. */
   scoreSources: z.array(z.string()).nullable().default(null),
   showSources: z.boolean().default(false),
   /** Whether values scored benign are served. */
@@ -122,4 +122,13 @@ function settingsOf(json: string): Readonly<CollectionSettings> {
     parsedSettings.set(json, settings);
   }
   return settings;
+}
+
+export function isRepublished({ settings }: Collection): boolean {
+  return settings.contributions === 'republish';
+}
+
+/** Its copies are kept, for its ids' sake should it return, but nothing brings them up to date. */
+export function isRemovedView({ kind, exposed }: Collection): boolean {
+  return kind === 'view' && !exposed;
 }

@@ -1,22 +1,6 @@
 import { sql } from 'kysely';
-import type { Db, Dialect, Store } from './store.js';
-
-/** The words of a table definition that differ between the databases. */
-export interface SchemaWords {
-  /** 64 bits. */
-  integer: string;
-  /** Compared by code point. */
-  text: string;
-  /** An integer primary key that the database assigns, and never reuses. */
-  serialKey: string;
-  /** Follows the definition of a table with small rows, to store them in primary key order. */
-  clustered: string;
-}
-
-export interface Migration {
-  name: string;
-  statements(words: SchemaWords, dialect: Dialect): string[];
-}
+import type { Dialect, Migration, SchemaWords } from './schema/migration.js';
+import type { Db, Store } from './store.js';
 
 const WORDS: Record<Dialect, SchemaWords> = {
   sqlite: {

@@ -1,8 +1,8 @@
 import type { Kysely } from 'kysely';
-import type { Tables } from './tables.js';
+import type { Dialect } from './schema/migration.js';
+import type { Tables } from './schema/tables.js';
 
 export type Db = Kysely<Tables>;
-export type Dialect = 'sqlite' | 'postgres';
 
 export interface Store {
   readonly dialect: Dialect;

@@ -1,17 +1,20 @@
 import type { RequestHandler } from 'express';
 import type { Access } from '../access/access.js';
-import type { Intake, Pusher } from '../push/requests.js';
+import type { Intake, Pusher } from '../intake/requests.js';
+import { readFilters } from '../ledger/filters.js';
 import { tlpRank } from '../stix/tlp.js';
 import { TaxiiError } from './errors.js';
-import { readFilters } from './filters.js';
 import { checkPostedType } from './negotiate.js';
 import { readParameters } from './parameters.js';
 import { sendJson, sendResource } from './respond.js';
 import { type FindTarget, NO_COLLECTION, NO_OBJECT, objectIdOf, refusal, type Target } from './target.js';
-import { Uploads } from './uploads.js';
+import { receiveBody } from './uploads.js';
 
-export function addObjects(findTarget: FindTarget, intake: Intake, audit: Access['audit']): RequestHandler {
-  const uploads = new Uploads();
+export function addObjects(
+  findTarget: FindTarget,
+  intake: Intake,
+  { audit, uploads }: Pick<Access, 'audit' | 'uploads'>,
+): RequestHandler {
   return async (request, response) => {
     const target = await findTarget(request, response);
     if (!target.rights.write) throw refusal(response, 403, 'This account may not write to this collection.');
@@ -19,14 +22,15 @@ export function addObjects(findTarget: FindTarget, intake: Intake, audit: Access
 
     const { caller, collection } = target;
     const { address } = response.locals;
-    const result = await uploads.receive(caller.id, request, response, (body) =>
-      intake.post({ collectionId: collection.id, pusher: pusherOf(target), body }),
-    );
-    if (result.kind === 'refused') throw new TaxiiError(result.status, result.reason);
+    await uploads(response, async (room) => {
+      const body = await receiveBody(request, room);
+      const result = await intake.post({ collectionId: collection.id, pusher: pusherOf(target), body });
+      if (result.kind === 'refused') throw new TaxiiError(result.status, result.reason);
 
-    const { statusId, counts } = result;
-    audit.record({ action: 'push', caller, address, collectionId: collection.id, statusId, counts });
-    await sendJson(request, response, [result.body], 202);
+      const { statusId, counts } = result;
+      audit.record({ action: 'push', caller, address, collectionId: collection.id, statusId, counts });
+      await sendJson(request, response, room, [result.body], 202);
+    });
   };
 }
 

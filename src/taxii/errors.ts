@@ -3,6 +3,7 @@ import { STATUS_CODES } from 'node:http';
 import type { ErrorRequestHandler } from 'express';
 import type { Logger } from 'pino';
 import { AccessRefused } from '../access/refusal.js';
+import { HTTP_STATUS, UserError } from '../errors/user-error.js';
 import { isDiskFull } from '../sqlite/disk-full.js';
 import { isUnavailable, RETRY_AFTER_SECONDS } from '../store/unavailable.js';
 import { sendResource } from './respond.js';
@@ -25,7 +26,8 @@ export function renderErrors(logger: Logger): ErrorRequestHandler {
     if (status >= 500)
       logger.error({ err: error, requestId: id, method: request.method }, 'A request failed');
     if (response.headersSent) return void response.destroy();
-    if (isUnavailable(error)) response.setHeader('Retry-After', RETRY_AFTER_SECONDS);
+    if (status === 503 && !response.hasHeader('Retry-After'))
+      response.setHeader('Retry-After', RETRY_AFTER_SECONDS);
     const resource = {
       title: STATUS_CODES[status],
       description: message,
@@ -38,6 +40,8 @@ export function renderErrors(logger: Logger): ErrorRequestHandler {
 
 function explain(error: unknown): { status: number; message: string } {
   if (error instanceof TaxiiError || error instanceof AccessRefused) return error;
+  if (error instanceof UserError && error.kind !== 'failed')
+    return { status: HTTP_STATUS[error.kind], message: error.message };
   if (error instanceof URIError) return { status: 400, message: 'The path has a malformed percent escape.' };
   if (isDiskFull(error)) {
     return { status: 507, message: "The server's disk is full. Nothing was stored: try again later." };

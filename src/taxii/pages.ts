@@ -1,5 +1,9 @@
-import type { RequestHandler } from 'express';
+import type { Request, RequestHandler, Response } from 'express';
 import type { Access } from '../access/access.js';
+import { ORDINARY_BYTES, type Room } from '../access/room.js';
+import type { Clock } from '../clock/clock.js';
+import { formatDateAdded } from '../ledger/date-added.js';
+import { readFilters } from '../ledger/filters.js';
 import {
   type ManifestEntry,
   type Page,
@@ -11,14 +15,10 @@ import type { LedgerQuery } from '../store/ledger/query.js';
 import { namedVersionKeys } from '../store/ledger/selector.js';
 import type { Db } from '../store/store.js';
 import { encodeCursor, resume } from './cursor.js';
-import { formatDateAdded } from './date-added.js';
 import { TaxiiError } from './errors.js';
-import { readFilters } from './filters.js';
 import { readParameters } from './parameters.js';
-import { STIX_MEDIA_TYPE, sendJson } from './respond.js';
+import { STIX_MEDIA_TYPE, sendJson, sendResource } from './respond.js';
 import { type FindTarget, NO_OBJECT, objectIdOf, refusal } from './target.js';
-
-const MAX_PAGE_BYTES = 2 * 2 ** 20;
 
 /** What tells the four paged endpoints apart. */
 interface Endpoint {
@@ -66,10 +66,13 @@ export function getPage(
   name: keyof typeof ENDPOINTS,
   db: Db,
   findTarget: FindTarget,
-  audit: Access['audit'],
+  { audit, replies }: Pick<Access, 'audit' | 'replies'>,
+  clock: Clock,
 ): RequestHandler {
   const endpoint: Endpoint = ENDPOINTS[name];
-  return async (request, response) => {
+  return (request, response) => replies(response, (room) => answer(request, response, room));
+
+  async function answer(request: Request, response: Response, room: Room): Promise<void> {
     const { caller, collection, rights, newest } = await findTarget(request, response);
     if (!rights.read) throw refusal(response, 403, 'This account may not read this collection.');
 
@@ -82,18 +85,25 @@ export function getPage(
       ceiling: caller.maxTlp,
       defaultTlp: collection.settings.defaultTlp,
       versions: [endpoint.versions],
+      liveAt: caller.liveOnly ? clock.now() : undefined,
       ...readFilters(start.filters, endpoint.fields),
       ...(objectId && { ids: [objectId] }),
     };
 
     const after = start.position;
     const abandoned = (): boolean => request.socket.destroyed;
+    if (newest > after) await room.reserve(ORDINARY_BYTES);
     const page = await endpoint.read(db, query, {
       after,
       limit,
-      maxBytes: MAX_PAGE_BYTES,
+      maxBytes: ORDINARY_BYTES,
       newest,
       abandoned,
+      makeRoom(bytes): Promise<void> {
+        // Nothing has been read yet, and the account's other polls need not wait with this one.
+        room.release();
+        return room.reserve(bytes);
+      },
     });
     if (!page && objectId && !(await isStored(db, query))) throw new TaxiiError(404, NO_OBJECT);
     if (abandoned()) return;
@@ -115,12 +125,10 @@ export function getPage(
     const first = formatDateAdded(page?.first ?? after);
     response.setHeader('X-TAXII-Date-Added-First', first);
     response.setHeader('X-TAXII-Date-Added-Last', page ? formatDateAdded(page.last) : first);
-    if (!page) {
-      return sendJson(request, response, [caller.emptyObjects ? `{"${endpoint.list}":[]}` : '{}']);
-    }
+    if (!page) return sendResource(response, caller.emptyObjects ? { [endpoint.list]: [] } : {});
     const more = page.more ? `true,"next":"${encodeCursor({ ...start, position: page.last })}"` : 'false';
-    return sendJson(request, response, [`{"more":${more},"${endpoint.list}":[`, page.content, ']}']);
-  };
+    return sendJson(request, response, room, [`{"more":${more},"${endpoint.list}":[`, page.content, ']}']);
+  }
 }
 
 /** Whether the caller can see the object at all, or one of the versions that it named by timestamp. */

@@ -1,5 +1,5 @@
+import { parseDateAdded } from '../ledger/date-added.js';
 import { type Cursor, decodeCursor } from './cursor.js';
-import { parseDateAdded } from './date-added.js';
 import { TaxiiError } from './errors.js';
 
 const DEFAULT_LIMIT = 1000;
@@ -20,7 +20,10 @@ export function readParameters(url: string): Parameters {
   for (const [name, value] of new URLSearchParams(start < 0 ? '' : url.slice(start + 1))) {
     const isMatch = name.startsWith('match[') && name.endsWith(']');
     if (!isMatch && name !== 'added_after' && name !== 'limit' && name !== 'next') continue;
-    if (given.has(name)) throw new TaxiiError(400, `"${name}" is given twice. Separate values with commas.`);
+    if (given.has(name)) {
+      const advice = isMatch ? 'Separate values with commas.' : 'It takes one value.';
+      throw new TaxiiError(400, `"${name}" is given twice. ${advice}`);
+    }
     given.set(name, value);
     if (isMatch) filters.push([name.slice('match['.length, -1), value.split(',').sort().join(',')]);
   }

@@ -1,8 +1,11 @@
 import type { Request, RequestHandler } from 'express';
+import pLimit from 'p-limit';
 import { type Rights, rightsIn } from '../access/caller.js';
-import { MAX_BODY_BYTES } from '../push/envelope.js';
-import { readStatus } from '../push/status.js';
+import { ORDINARY_BYTES, type WithRoom } from '../access/room.js';
+import { MAX_BODY_BYTES } from '../intake/envelope.js';
+import { readStatus } from '../intake/status.js';
 import { type Collection, listCollections } from '../store/collections.js';
+import { measureStatus } from '../store/statuses/statuses.js';
 import type { Db } from '../store/store.js';
 import { TaxiiError } from './errors.js';
 import { STIX_MEDIA_TYPE, sendJson, sendResource, TAXII_MEDIA_TYPE } from './respond.js';
@@ -32,13 +35,17 @@ export const getApiRoot: RequestHandler = (_request, response) => {
   });
 };
 
-export function getCollections(db: Db): RequestHandler {
+export function getCollections(db: Db, replies: WithRoom): RequestHandler {
   return async (request, response) => {
     const collections = (await listCollections(db)).flatMap((collection) => {
       const rights = rightsIn(callerOf(response), collection);
       return rights.listed ? [collectionResource(collection, rights)] : [];
     });
-    await sendJson(request, response, [JSON.stringify(collections.length > 0 ? { collections } : {})]);
+    const json = JSON.stringify(collections.length > 0 ? { collections } : {});
+    await replies(response, async (room) => {
+      await room.reserve(json.length);
+      await sendJson(request, response, room, [json]);
+    });
   };
 }
 
@@ -49,13 +56,24 @@ export function getCollection(findTarget: FindTarget): RequestHandler {
   };
 }
 
-export function getStatus(db: Db): RequestHandler {
-  return async (request, response) => {
-    const id = String(request.params.status);
-    const pieces = /^[0-9a-f-]{36}$/i.test(id) ? await readStatus(db, id, callerOf(response).id) : undefined;
-    if (!pieces) throw refusal(response, 404, 'This account has no such status. Old ones are pruned.');
-    await sendJson(request, response, pieces);
-  };
+export function getStatus(db: Db, replies: WithRoom): RequestHandler {
+  // Making a status takes several times the memory that it has when made.
+  const oneAtATime = pLimit(1);
+  return (request, response) =>
+    replies(response, async (room) => {
+      const id = String(request.params.status);
+      const account = callerOf(response).id;
+      const unknown = (): Error =>
+        refusal(response, 404, 'This account has no such status. Old ones are pruned.');
+      const bytes = /^[0-9a-f-]{36}$/i.test(id) ? await measureStatus(db, id, account) : undefined;
+      if (bytes === undefined) throw unknown();
+      await room.reserve(bytes);
+      const pieces = await (bytes > ORDINARY_BYTES
+        ? oneAtATime(readStatus, db, id, account)
+        : readStatus(db, id, account));
+      if (!pieces) throw unknown();
+      await sendJson(request, response, room, pieces);
+    });
 }
 
 function collectionResource({ id, title, description, alias }: Collection, rights: Rights): object {

@@ -1,55 +1,55 @@
-import { promisify } from 'node:util';
-import { gzip } from 'node:zlib';
+import { createGzip } from 'node:zlib';
 import type { Request, Response } from 'express';
-import { free } from '../memory/buffers.js';
+import type { Pieces, Room } from '../access/room.js';
+import { free } from '../http/buffers.js';
 
 export const TAXII_MEDIA_TYPE = 'application/taxii+json;version=2.1';
 export const STIX_MEDIA_TYPE = 'application/stix+json;version=2.1';
 
 const COMPRESSED_FROM_BYTES = 1400;
-const compress = promisify(gzip);
 
+/** For a resource that is always small. */
 export function sendResource(response: Response, resource: object, status = 200): void {
-  write(response, status, [JSON.stringify(resource)]);
+  const json = JSON.stringify(resource);
+  writeHead(response, status, [json]);
+  response.end(json);
 }
 
 /** Sends a resource given as pieces of JSON text, compressed when it is large and the client asks. It uses them up. */
 export async function sendJson(
   request: Request,
   response: Response,
-  pieces: readonly (string | Uint8Array)[],
+  room: Room,
+  pieces: Pieces,
   status = 200,
+  type = TAXII_MEDIA_TYPE,
 ): Promise<void> {
   const worthIt = request.headers['accept-encoding'] && lengthOf(pieces) >= COMPRESSED_FROM_BYTES;
-  if (!worthIt || request.acceptsEncodings('gzip', 'identity') !== 'gzip')
-    return write(response, status, pieces);
-  const whole = Buffer.concat(
-    pieces.map((piece) => (typeof piece === 'string' ? Buffer.from(piece) : piece)),
-  );
-  const compressed = await compress(whole, { level: 1, chunkSize: 128 * 1024 });
-  freeAll([...pieces, whole]);
-  response.setHeader('Content-Encoding', 'gzip');
-  write(response, status, [compressed]);
+  const compressed = worthIt && request.acceptsEncodings('gzip', 'identity') === 'gzip';
+  const body = compressed ? await compress(pieces) : pieces;
+  if (compressed) response.setHeader('Content-Encoding', 'gzip');
+  writeHead(response, status, body, type);
+  await room.send(body);
+}
+
+async function compress(pieces: Pieces): Promise<Buffer[]> {
+  const gzip = createGzip({ level: 1, chunkSize: 128 * 1024 });
+  for (const piece of pieces) gzip.write(piece);
+  const compressed = await gzip.end().toArray();
+  for (const piece of pieces) if (typeof piece !== 'string') free(piece);
+  return compressed;
 }
 
 // Not Express's `send`, which would rewrite the media type that clients compare letter by letter.
-function write(response: Response, status: number, pieces: readonly (string | Uint8Array)[]): void {
+function writeHead(response: Response, status: number, pieces: Pieces, type = TAXII_MEDIA_TYPE): void {
   response.writeHead(status, {
-    'Content-Type': TAXII_MEDIA_TYPE,
+    'Content-Type': type,
     'Content-Length': lengthOf(pieces),
     'Cache-Control': 'no-store',
     'X-Content-Type-Options': 'nosniff',
   });
-  response.cork();
-  for (const piece of pieces.slice(0, -1)) response.write(piece);
-  response.end(pieces.at(-1), () => freeAll(pieces));
 }
 
-/** Left to the collector, a stream of pages would start a full collection every few requests. */
-function freeAll(pieces: readonly (string | Uint8Array)[]): void {
-  for (const piece of pieces) if (typeof piece !== 'string') free(piece);
-}
-
-function lengthOf(pieces: readonly (string | Uint8Array)[]): number {
+function lengthOf(pieces: Pieces): number {
   return pieces.reduce((total, piece) => total + Buffer.byteLength(piece), 0);
 }

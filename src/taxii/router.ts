@@ -1,42 +1,48 @@
 import { type RequestHandler, Router } from 'express';
 import type { Access } from '../access/access.js';
-import type { Intake } from '../push/requests.js';
-import type { Db } from '../store/store.js';
+import type { Clock } from '../clock/clock.js';
+import type { Intake } from '../intake/requests.js';
+import type { Store } from '../store/store.js';
 import { addObjects, deleteObject } from './changes.js';
 import { TaxiiError } from './errors.js';
+import { fairIntake } from './fair-intake.js';
+import { lookUpValues } from './lookup.js';
 import { negotiate } from './negotiate.js';
 import { getPage } from './pages.js';
 import { API_ROOT, getApiRoot, getCollection, getCollections, getDiscovery, getStatus } from './resources.js';
 import { createFindTarget } from './target.js';
 
 export interface TaxiiOptions {
-  db: Db;
-  access: Pick<Access, 'guard' | 'audit'>;
+  store: Store;
+  access: Pick<Access, 'guard' | 'audit' | 'replies' | 'uploads'>;
   intake: Intake;
+  clock: Clock;
   publicUrl?: string | undefined;
 }
 
 type Handlers = Partial<Record<'get' | 'post' | 'delete', RequestHandler>>;
 
 /** The eleven operations of TAXII 2.1. Errors are passed on, for `renderErrors`. */
-export function taxiiRouter({ db, access, intake, publicUrl }: TaxiiOptions): Router {
-  const { guard, audit } = access;
+export function taxiiRouter({ store, access, intake: engine, clock, publicUrl }: TaxiiOptions): Router {
+  const db = store.read;
+  const { guard, audit, replies } = access;
+  const intake = fairIntake(engine);
   const findTarget = createFindTarget(db);
   const collection = `${API_ROOT}/collections/:collection`;
   const routes: Record<string, Handlers> = {
     [`${collection}/objects`]: {
-      get: getPage('objects', db, findTarget, audit),
-      post: addObjects(findTarget, intake, audit),
+      get: getPage('objects', db, findTarget, access, clock),
+      post: addObjects(findTarget, intake, access),
     },
     [`${collection}/objects/:object`]: {
-      get: getPage('object', db, findTarget, audit),
+      get: getPage('object', db, findTarget, access, clock),
       delete: deleteObject(findTarget, intake, audit),
     },
-    [`${collection}/objects/:object/versions`]: { get: getPage('versions', db, findTarget, audit) },
-    [`${collection}/manifest`]: { get: getPage('manifest', db, findTarget, audit) },
+    [`${collection}/objects/:object/versions`]: { get: getPage('versions', db, findTarget, access, clock) },
+    [`${collection}/manifest`]: { get: getPage('manifest', db, findTarget, access, clock) },
     [collection]: { get: getCollection(findTarget) },
-    [`${API_ROOT}/collections`]: { get: getCollections(db) },
-    [`${API_ROOT}/status/:status`]: { get: getStatus(db) },
+    [`${API_ROOT}/collections`]: { get: getCollections(db, replies) },
+    [`${API_ROOT}/status/:status`]: { get: getStatus(db, replies) },
     [API_ROOT]: { get: getApiRoot },
     '/taxii2': { get: getDiscovery(publicUrl) },
   };
@@ -44,7 +50,7 @@ export function taxiiRouter({ db, access, intake, publicUrl }: TaxiiOptions): Ro
   const router = Router({ caseSensitive: true });
   for (const [path, handlers] of Object.entries(routes))
     router.all(path, guard, negotiate, byMethod(handlers));
-  return router;
+  return router.all('/values/lookup', guard, byMethod({ post: lookUpValues({ store, clock }, access) }));
 }
 
 export const unknownPath: RequestHandler = () => {

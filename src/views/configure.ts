@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { z } from 'zod';
 import { collectionIdOf } from '../mapping/publish/collection.js';
 import {
   type Collection,
@@ -6,75 +7,110 @@ import {
   listCollections,
   saveCollection,
 } from '../store/collections.js';
-import { isNamedBy, listEnclaves } from '../store/pull/enclaves.js';
-import type { Store } from '../store/store.js';
+import { readDefinitions } from '../store/definitions.js';
+import type { KnownEnclave } from '../store/facts/enclaves.js';
+import { isNamedBy, listEnclaves } from '../store/facts/enclaves.js';
+import type { Db, Store } from '../store/store.js';
 import { forgetProgress } from '../store/views/sources.js';
-import type { ViewFilter } from './filter.js';
+import { viewFilter } from './filter.js';
 import { issueIdentity } from './issue.js';
 import type { View } from './view.js';
 
-export interface ViewDefinition {
-  /** Enclaves by id, alias or name, in lower case; `*` for all. */
-  readonly from: readonly string[];
-  readonly title?: string | undefined;
-  readonly description?: string | undefined;
-  readonly anonymousRead: boolean;
-  readonly filter: ViewFilter;
-}
+const viewDefinition = z.object({
+  /** Collections by id, alias or name, in lower case; `*` for all but views. */
+  from: z.array(z.string()),
+  title: z.string().optional(),
+  description: z.string().optional(),
+  anonymousRead: z.boolean(),
+  filter: viewFilter,
+});
+export type ViewDefinition = z.infer<typeof viewDefinition>;
 
 /** By alias. */
 export type ViewDefinitions = Readonly<Record<string, ViewDefinition>>;
 
+/** The views of the configuration file, and those of commands whose alias it leaves free. */
+export async function withDefinedViews(db: Db, configured: ViewDefinitions): Promise<ViewDefinitions> {
+  const defined = Object.entries((await readDefinitions(db)).views);
+  return {
+    ...Object.fromEntries(defined.map(([alias, { parsed }]) => [alias, viewDefinition.parse(parsed)])),
+    ...configured,
+  };
+}
+
 /** Makes the collections of kind `view` match the definitions. `problems` are for the operator to mend. */
 export async function configureViews(
   store: Store,
-  definitions: ViewDefinitions,
+  configured: ViewDefinitions,
   now: number,
 ): Promise<{ views: View[]; problems: string[] }> {
+  // Read again under the lock, since a command may have changed a view meanwhile.
+  if (outdated(await withDefinedViews(store.read, configured), await listCollections(store.read)).length > 0)
+    await store.write((tx) => applyViews(tx, configured, now));
+
+  const definitions = await withDefinedViews(store.read, configured);
   const collections = await listCollections(store.read);
   const enclaves = await listEnclaves(store.read);
   const views: View[] = [];
   const problems: string[] = [];
-
-  for (const collection of collections) {
-    if (collection.kind !== 'view' || !collection.exposed || Object.hasOwn(definitions, collection.alias))
-      continue;
-    await store.write(async (tx) => {
-      await saveCollection(tx, { ...collection, exposed: false });
-      await forgetProgress(tx, collection.key);
-    });
-  }
-
-  for (const [alias, definition] of Object.entries(definitions)) {
-    const stored = collections.find((collection) => collection.alias === alias);
-    // An alias carries grants, so it is never taken from an enclave.
-    if (stored?.kind === 'enclave') {
-      problems.push(`The view "${alias}" is not served, because an enclave has that alias. Rename the view.`);
-      continue;
-    }
-    const wanted = collectionOf(alias, definition, collections);
-    const collection =
-      stored && isDeepStrictEqual(stored, { key: stored.key, ...wanted })
-        ? stored
-        : await store.write(async (tx) => {
-            const saved = await saveCollection(tx, wanted);
-            await issueIdentity(tx, saved, now);
-            return saved;
-          });
-
-    const sources = new Map<number, Collection>();
-    for (const name of definition.from) {
-      const named = enclaves.filter(
-        (enclave) => name === '*' || name === enclave.collection.alias || isNamedBy(enclave, name),
+  for (const [alias, { from, filter }] of Object.entries(definitions)) {
+    const collection = collections.find((each) => each.alias === alias);
+    if (collection && collection.kind !== 'view')
+      problems.push(
+        `The view "${alias}" is not served, because ${collection.kind === 'enclave' ? 'an enclave' : 'a local collection'} has that alias. Rename the view.`,
       );
+    if (collection?.kind !== 'view') continue;
+    const sources = new Map<number, Collection>();
+    for (const name of from) {
+      const named = sourcesNamed(name, collections, enclaves);
       if (named.length === 0 && enclaves.length > 0)
-        problems.push(`The view "${alias}" names "${name}", which is no known enclave.`);
-      for (const { collection: source } of named)
-        if (source.exposed && source.upstream.read) sources.set(source.key, source);
+        problems.push(`The view "${alias}" names "${name}", which is no known enclave or local collection.`);
+      for (const source of named) if (source.exposed && source.upstream.read) sources.set(source.key, source);
     }
-    views.push({ collection, filter: definition.filter, sources });
+    views.push({ collection, filter, sources });
   }
   return { views, problems };
+}
+
+/** What one word of a view's `from` stands for. */
+export function sourcesNamed(
+  name: string,
+  collections: readonly Collection[],
+  enclaves: readonly KnownEnclave[],
+): Collection[] {
+  const isNamed = ({ id, alias }: Collection): boolean => name === '*' || name === alias || name === id;
+  return [
+    ...enclaves
+      .filter((enclave) => isNamed(enclave.collection) || isNamedBy(enclave, name))
+      .map(({ collection }) => collection),
+    ...collections.filter((collection) => collection.kind === 'local' && isNamed(collection)),
+  ];
+}
+
+/** Creates, changes and closes the views' collections. The engine fills them. */
+export async function applyViews(tx: Db, configured: ViewDefinitions, now: number): Promise<void> {
+  for (const wanted of outdated(await withDefinedViews(tx, configured), await listCollections(tx))) {
+    const saved = await saveCollection(tx, wanted);
+    await (saved.exposed ? issueIdentity(tx, saved, now) : forgetProgress(tx, saved.key));
+  }
+}
+
+/** The views' collections that differ from their definitions, as they should be. */
+function outdated(
+  definitions: ViewDefinitions,
+  collections: readonly Collection[],
+): Omit<Collection, 'key'>[] {
+  const closed = collections
+    .filter(({ kind, exposed, alias }) => kind === 'view' && exposed && !Object.hasOwn(definitions, alias))
+    .map((collection) => ({ ...collection, exposed: false }));
+  const changed = Object.entries(definitions).flatMap(([alias, definition]) => {
+    const stored = collections.find((collection) => collection.alias === alias);
+    // An alias carries grants, so it is never taken from another kind of collection.
+    if (stored && stored.kind !== 'view') return [];
+    const wanted = collectionOf(alias, definition, collections);
+    return stored && isDeepStrictEqual(stored, { key: stored.key, ...wanted }) ? [] : wanted;
+  });
+  return [...closed, ...changed];
 }
 
 function collectionOf(
@@ -85,7 +121,7 @@ function collectionOf(
   const { title = alias, description = null, anonymousRead } = definition;
   // Some clients pick a collection by its title.
   const taken = others.some(
-    (other) => other.kind === 'enclave' && other.title.toLowerCase() === title.toLowerCase(),
+    (other) => other.kind !== 'view' && other.title.toLowerCase() === title.toLowerCase(),
   );
   return {
     id: collectionIdOf(`view:${alias}`),

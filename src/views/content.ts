@@ -1,7 +1,6 @@
 import { remainsOf } from '../mapping/publish/version.js';
 import { isIdentifier, typeOfId } from '../stix/identifier.js';
 import { type StixObject, stringsOf } from '../stix/object.js';
-import { compareTimestamps } from '../stix/timestamp.js';
 import { markingRefs } from '../stix/tlp.js';
 
 export type Content = Record<string, unknown>;
@@ -22,6 +21,11 @@ const LEVELS = new Map([
   ['grouping', 2],
   ['note', 3],
   ['opinion', 4],
+]);
+
+const PLACEHOLDERS = new Map<string, Content>([
+  ['note', { content: 'Withdrawn note' }],
+  ['grouping', { name: 'Withdrawn grouping' }],
 ]);
 
 const endsOf = (type: string): string[] => ENDS.get(type) ?? [];
@@ -60,7 +64,12 @@ export function storedContent({
  */
 export function copiedContent(
   object: StixObject,
-  view: { identityId: string; markingId: string; copyOf(id: string): string | undefined },
+  view: {
+    identityId: string;
+    markingId: string;
+    markingOf(id: string): string;
+    copyOf(id: string): string | undefined;
+  },
 ): Content | undefined {
   const content: Content = {
     created_by_ref: view.identityId,
@@ -78,23 +87,14 @@ export function copiedContent(
   if (members.length > 0) content.object_refs = members;
   else if (object.type === 'report') content.object_refs = [view.identityId];
   // A granular marking may point at what the copy has lost, so it comes to cover the whole.
-  content.object_marking_refs = [...new Set([view.markingId, ...markingRefs(object)])];
+  content.object_marking_refs = [...new Set([view.markingId, ...markingRefs(object).map(view.markingOf)])];
   return content;
-}
-
-/** The first of some objects with one subject. An indicator stays valid for as long as any of them does. */
-export function merged(first: StixObject, others: readonly StixObject[]): StixObject {
-  if (first.type !== 'indicator') return first;
-  let until = first.valid_until;
-  for (const { valid_until: other } of others) {
-    if (typeof until !== 'string') break;
-    if (typeof other !== 'string' || compareTimestamps(other, until) > 0) until = other;
-  }
-  return { ...first, valid_until: until };
 }
 
 /** What is left of a copy in its revocation: not its text, which may be why it was withdrawn. */
 export function remainsOfCopy(copy: StixObject): Content {
   const { description, abstract, explanation, external_references, ...rest } = storedContent(copy);
-  return remainsOf(copy.type, copy.type === 'note' ? { ...rest, content: 'Withdrawn note' } : rest);
+  // Consumers act on an indicator's custom properties, such as a score. On anything else they are more text.
+  const kept = Object.entries(rest).filter(([name]) => copy.type === 'indicator' || !name.startsWith('x_'));
+  return remainsOf(copy.type, { ...Object.fromEntries(kept), ...PLACEHOLDERS.get(copy.type) });
 }

@@ -1,21 +1,25 @@
+import { z } from 'zod';
 import { type StixObject, stringsOf } from '../stix/object.js';
 import { parsePattern } from '../stix/pattern/parse.js';
 import type { Pattern, Test } from '../stix/pattern/syntax.js';
 import { isObservableType } from '../stix/schemas/objects.js';
-import { type TlpLevel, tlpRank } from '../stix/tlp.js';
+import { TLP_LEVELS, tlpRank } from '../stix/tlp.js';
 
-/** Every part that is set must hold. Words are in lower case. */
-export interface ViewFilter {
-  readonly types?: readonly string[] | undefined;
+const words = z.array(z.string()).optional();
+
+/** Every part that is set must hold. Words are in lower case. A view's position depends on the order of these keys. */
+export const viewFilter = z.object({
+  types: words,
   /** Only indicators whose pattern tests nothing but these types of observable. */
-  readonly observables?: readonly string[] | undefined;
-  readonly minConfidence?: number | undefined;
-  readonly maxConfidence?: number | undefined;
+  observables: words,
+  minConfidence: z.number().optional(),
+  maxConfidence: z.number().optional(),
   /** At least one of these. */
-  readonly labels?: readonly string[] | undefined;
-  readonly withoutLabels?: readonly string[] | undefined;
-  readonly maxTlp?: TlpLevel | undefined;
-}
+  labels: words,
+  withoutLabels: words,
+  maxTlp: z.enum(TLP_LEVELS).optional(),
+});
+export type ViewFilter = z.infer<typeof viewFilter>;
 
 /** These describe other objects, or rest on observables, which a view does not hold. */
 const NEVER_IN_A_VIEW: readonly string[] = [
@@ -26,24 +30,30 @@ const NEVER_IN_A_VIEW: readonly string[] = [
   'observed-data',
 ];
 
-export function passes(filter: ViewFilter, object: StixObject, rank: number): boolean {
+/** Why a view with this filter leaves the object out, in the words of its setting. Undefined if it takes it. */
+export function exclusion(filter: ViewFilter, object: StixObject, rank: number): string | undefined {
   // What has no versions, as an observable has none, could never be withdrawn.
   const versioned =
     object.created !== undefined && object.modified !== undefined && !isObservableType(object.type);
-  if (object.revoked === true || !versioned || NEVER_IN_A_VIEW.includes(object.type)) return false;
+  if (object.revoked === true) return 'it is revoked';
+  if (!versioned || NEVER_IN_A_VIEW.includes(object.type)) return `no view holds such a ${object.type}`;
+
   const { types, observables, minConfidence, maxConfidence, labels, withoutLabels, maxTlp = 'red' } = filter;
   const confidence = typeof object.confidence === 'number' ? object.confidence : Number.NaN;
+  const has = Number.isNaN(confidence) ? 'it has no confidence' : `it has ${confidence}`;
   const hasOneOf = (wanted: readonly string[]): boolean =>
     stringsOf(object.labels).some((label) => wanted.includes(label.toLowerCase()));
-  return (
-    rank <= tlpRank(maxTlp) &&
-    (!types || types.includes(object.type)) &&
-    (minConfidence === undefined || confidence >= minConfidence) &&
-    (maxConfidence === undefined || confidence <= maxConfidence) &&
-    (!labels || hasOneOf(labels)) &&
-    !(withoutLabels && hasOneOf(withoutLabels)) &&
-    (!observables || testsOnly(object, observables))
-  );
+  if (rank > tlpRank(maxTlp)) return `max-tlp is ${maxTlp}`;
+  if (types && !types.includes(object.type)) return `types is ${types.join(', ')}`;
+  if (minConfidence !== undefined && !(confidence >= minConfidence))
+    return `min-confidence is ${minConfidence}, and ${has}`;
+  if (maxConfidence !== undefined && !(confidence <= maxConfidence))
+    return `max-confidence is ${maxConfidence}, and ${has}`;
+  if (labels && !hasOneOf(labels)) return `labels is ${labels.join(', ')}`;
+  if (withoutLabels && hasOneOf(withoutLabels)) return `without-labels is ${withoutLabels.join(', ')}`;
+  return observables && !testsOnly(object, observables)
+    ? `observables is ${observables.join(', ')}`
+    : undefined;
 }
 
 function testsOnly({ type, pattern, pattern_type }: StixObject, observables: readonly string[]): boolean {

@@ -1,15 +1,13 @@
 import { hash } from 'node:crypto';
 import { changesAfter } from '../store/ledger/changes.js';
+import type { ViewSourceRow } from '../store/schema/views.js';
 import type { Db } from '../store/store.js';
 import { referrersOf } from '../store/views/copies.js';
 import { memberIdsAfter, replaceMembers } from '../store/views/members.js';
-import type { ViewSourceRow } from '../store/views/schema.js';
 import { listViewSources, saveViewSource } from '../store/views/sources.js';
 import { markStale } from '../store/views/stale.js';
 import { tierOf } from './subject.js';
-import { judge, type View } from './view.js';
-
-const BATCH = 1000;
+import { judge, rowOf, type View } from './view.js';
 
 /** A source that the view has not read to its end, or one whose members it must drop. */
 export async function sourceBehind(db: Db, view: View): Promise<ViewSourceRow | undefined> {
@@ -28,14 +26,14 @@ export async function sourceBehind(db: Db, view: View): Promise<ViewSourceRow | 
   return undefined;
 }
 
-/** Judges the next batch of a source's objects, and marks the copies that follow from them as stale. */
-export async function follow(tx: Db, view: View, progress: ViewSourceRow): Promise<void> {
+/** Judges the next `count` of a source's objects, and marks the copies that follow from them as stale. */
+export async function follow(tx: Db, view: View, progress: ViewSourceRow, count: number): Promise<void> {
   if (progress.recheck_after !== null) {
-    const ids = await memberIdsAfter(tx, progress, progress.recheck_after, BATCH);
+    const ids = await memberIdsAfter(tx, progress, progress.recheck_after, count);
     await review(tx, view, progress, ids);
     await saveViewSource(tx, { ...progress, recheck_after: ids.at(-1) ?? null });
   } else {
-    const changes = await changesAfter(tx, progress.source, progress.position, BATCH);
+    const changes = await changesAfter(tx, progress.source, progress.position, count);
     await review(tx, view, progress, [...new Set(changes.map(({ id }) => id))]);
     await saveViewSource(tx, { ...progress, position: changes.at(-1)?.date ?? progress.position });
   }
@@ -43,12 +41,7 @@ export async function follow(tx: Db, view: View, progress: ViewSourceRow): Promi
 
 async function review(tx: Db, view: View, { source }: ViewSourceRow, ids: readonly string[]): Promise<void> {
   const place = { view: view.collection.key, source };
-  const members = (await judge(tx, view, source, ids)).map(({ object, subject, rank }) => ({
-    ...place,
-    id: object.id,
-    subject,
-    rank,
-  }));
+  const members = (await judge(tx, view, source, ids)).map((member) => rowOf(view, member));
   const touched = [...members, ...(await replaceMembers(tx, place, ids, members))];
   const referrers = await referrersOf(
     tx,

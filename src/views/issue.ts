@@ -1,15 +1,18 @@
-import { renderRevocation, renderVersion, type VersionStamp } from '../mapping/publish/version.js';
-import { bridgeId } from '../stix/identifier.js';
+import { identityIdOf } from '../mapping/publish/identity.js';
+import { peakConfidence } from '../mapping/publish/revocation.js';
+import { idOfCopy, renderRevocation, renderVersion, type VersionStamp } from '../mapping/publish/version.js';
 import type { StixObject } from '../stix/object.js';
 import { timestampMillis } from '../stix/timestamp.js';
 import type { Collection } from '../store/collections.js';
 import { appendVersions, type NewVersion } from '../store/ledger/append.js';
 import { findNewest } from '../store/ledger/lookup.js';
 import { removeVersions } from '../store/ledger/remove.js';
+import type { CopyRow } from '../store/schema/views.js';
 import type { Db } from '../store/store.js';
 import { findCopies, saveCopies } from '../store/views/copies.js';
-import type { CopyRow } from '../store/views/schema.js';
+import { stateOfObject } from '../values/standing.js';
 import { basisOf, type Content, remainsOfCopy, storedContent } from './content.js';
+import { subjectOf } from './subject.js';
 
 export interface Wanted {
   readonly subject: string;
@@ -17,10 +20,6 @@ export interface Wanted {
   readonly type: string;
   readonly created: string;
   readonly content: Content;
-}
-
-export function identityIdOf(view: Collection): string {
-  return bridgeId('identity', view.id);
 }
 
 const slotOf = ({ subject, rank }: Pick<Wanted, 'subject' | 'rank'>): string => `${subject} ${rank}`;
@@ -44,36 +43,35 @@ export async function issue(
   const stored = await findNewest(tx, view.key, [...liveIds, ...markings.map(({ object }) => object.id)]);
   const versions = markings.filter(({ object }) => !stored.has(object.id));
   const changed = new Map<string, CopyRow>();
+  const rescored: CopyRow[] = [];
   const servedAs = (row: CopyRow | undefined): StixObject | undefined => {
     const version = stored.get(row?.id ?? '');
     return version && JSON.parse(version.json);
   };
 
   const bases = new Map(wanted.map((copy) => [slotOf(copy), basisOf(copy.type, copy.content)]));
-  const bereft = new Set<string>();
   for (const [slot, row] of rows) {
     const copy = bases.get(slot) === row.basis ? undefined : servedAs(row);
     if (!copy) continue;
-    const object = renderRevocation(nextStamp(copy, now), remainsOfCopy(copy), now);
+    const object = renderRevocation(nextStamp(copy, now), remainsOfCopy(copy), row.peak_confidence, now);
     versions.push({ object, tlpRank: row.rank, owner: null });
     changed.set(slot, { ...row, id: null });
-    bereft.add(row.subject);
   }
 
   for (const { subject, rank, type, created: since, content } of wanted) {
     const slot = slotOf({ subject, rank });
     const row = changed.get(slot) ?? rows.get(slot);
     const copy = servedAs(row);
-    // After a revocation the value's other copies are announced again, for consumers that go by the value.
-    if (copy && !bereft.has(subject) && JSON.stringify(storedContent(copy)) === JSON.stringify(content))
-      continue;
+    if (copy && JSON.stringify(storedContent(copy)) === JSON.stringify(content)) continue;
     let stamp = copy && nextStamp(copy, now);
+    const peak = peakConfidence(content, copy && row?.peak_confidence);
     if (!stamp) {
       const generation = (row?.generation ?? 0) + 1;
-      const id = bridgeId(type, view.id, subject, rank, generation);
+      const id = idOfCopy(type, view.id, subject, rank, generation);
       stamp = { type, id, created: Math.min(timestampMillis(since), now), modified: now };
-      changed.set(slot, { view: view.key, subject, rank, generation, id, basis: basisOf(type, content) });
-    }
+      const basis = basisOf(type, content);
+      changed.set(slot, { view: view.key, subject, rank, generation, id, basis, peak_confidence: peak });
+    } else if (row && peak !== row.peak_confidence) rescored.push({ ...row, peak_confidence: peak });
     versions.push({ object: renderVersion(stamp, content), tlpRank: rank, owner: null });
   }
 
@@ -81,8 +79,55 @@ export async function issue(
   // A view keeps no history, in which withdrawn or redacted text could live on.
   const superseded = versions.flatMap(({ object }) => stored.get(object.id)?.dateAdded ?? []);
   await removeVersions(tx, view.key, superseded, now);
-  await saveCopies(tx, [...changed.values()]);
+  await saveCopies(tx, [...changed.values(), ...rescored]);
+  await reassert(tx, view, versions, now);
   return new Set([...changed.values()].map(({ subject }) => subject));
+}
+
+/**
+ * Announces a pattern's active copies again after one that is not: benign, expired, postponed or revoked. A consumer
+ * that goes by the pattern keeps what it heard last.
+ */
+export async function reassert(
+  tx: Db,
+  view: Collection,
+  issued: readonly NewVersion[],
+  now: number,
+): Promise<void> {
+  const heardSince = new Map<string, Set<string>>();
+  for (const { object } of issued) {
+    if (object.type !== 'indicator') continue;
+    const isActive = stateOfObject(object, now) === 'active';
+    if (isActive && heardSince.size === 0) continue;
+    const subject = subjectOf({ ...object, indicator_types: undefined });
+    if (isActive) heardSince.get(subject)?.add(object.id);
+    else heardSince.set(subject, new Set([object.id]));
+  }
+  if (heardSince.size === 0) return;
+  const rows = await findCopies(tx, view.key, [...heardSince.keys()]);
+  const unheard = rows.filter(({ subject, id }) => id !== null && !heardSince.get(subject)?.has(id));
+  const stored = await findNewest(
+    tx,
+    view.key,
+    unheard.flatMap(({ id }) => id ?? []),
+  );
+  const versions: NewVersion[] = [];
+  const superseded: number[] = [];
+  // One that has yet to begin is announced only for want of an active one.
+  for (const wanted of ['active', 'not-yet-valid']) {
+    for (const { subject, id } of unheard) {
+      const [version, heard] = [stored.get(id ?? ''), heardSince.get(subject)];
+      if (!version || !heard || (wanted !== 'active' && heard.size > 1)) continue;
+      const copy: StixObject = JSON.parse(version.json);
+      if (stateOfObject(copy, now) !== wanted) continue;
+      const object = renderVersion(nextStamp(copy, now), storedContent(copy));
+      versions.push({ object, tlpRank: version.tlpRank, owner: null });
+      superseded.push(version.dateAdded);
+      heard.add(copy.id);
+    }
+  }
+  await appendVersions(tx, view.key, versions, now);
+  await removeVersions(tx, view.key, superseded, now);
 }
 
 /** The view as the author of its copies. Every caller may see it. */

@@ -1,8 +1,8 @@
+import type { CopyRow } from '../store/schema/views.js';
 import type { Db } from '../store/store.js';
 import { addMembers, copiesOf, type Later } from '../store/transfer/later.js';
 import { findCopies, saveCopies } from '../store/views/copies.js';
 import { membersOfSubjects } from '../store/views/members.js';
-import type { CopyRow } from '../store/views/schema.js';
 import { markStale } from '../store/views/stale.js';
 import { tierOf } from './subject.js';
 
@@ -39,5 +39,5 @@ export async function carryCopies(tx: Db, { db, collections }: Later): Promise<v
 
 function isLater(row: CopyRow, restored: CopyRow | undefined): boolean {
   if (row.generation !== restored?.generation) return row.generation > (restored?.generation ?? 0);
-  return row.id === null && restored.id !== null;
+  return restored.id !== null && (row.id === null || row.peak_confidence !== restored.peak_confidence);
 }

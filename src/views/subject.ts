@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { typeOfId } from '../stix/identifier.js';
+import { bridgeId, typeOfId } from '../stix/identifier.js';
 import { type StixObject, stringsOf } from '../stix/object.js';
 
 /**
@@ -10,6 +10,11 @@ export function subjectOf(object: StixObject): string {
   if (object.type !== 'indicator') return object.id;
   const benign = stringsOf(object.indicator_types).includes('benign');
   return hash('sha256', JSON.stringify([object.pattern_type, object.pattern, benign])).slice(0, 32);
+}
+
+/** The subject of an object whose id another source holds with other content. It can never change either. */
+export function subjectApart(subject: string, sourceId: string): string {
+  return bridgeId(typeOfId(subject), subject, sourceId);
 }
 
 const TIERS = new Map([

@@ -1,11 +1,11 @@
-import { setImmediate } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Clock } from '../clock/clock.js';
 import type { Mappings } from '../mapping/tables/mappings.js';
-import { forgetDepartures, hasDepartures } from '../store/ledger/changes.js';
-import { lastDate } from '../store/ledger/dates.js';
+import { writeBatch } from '../store/ledger/allowance.js';
+import { lastConcealment } from '../store/publications/concealments.js';
 import type { Store } from '../store/store.js';
-import { stalestTier, takeStale } from '../store/views/stale.js';
+import { hasDue, stalestTier, takeDue, takeStale } from '../store/views/stale.js';
+import { concealCopies } from './conceal.js';
 import { configureViews, type ViewDefinitions } from './configure.js';
 import { follow, sourceBehind } from './follow.js';
 import { publish } from './publish.js';
@@ -19,6 +19,8 @@ export interface ViewParts {
   definitions: ViewDefinitions;
 }
 
+const FOLLOWED_AT_ONCE = 1000;
+const CONCEALED_AT_ONCE = 100;
 /** By tier: a report may refer to thousands of objects. */
 const SUBJECTS_AT_ONCE = [1000, 500, 50];
 
@@ -34,25 +36,28 @@ export function createViews({ store, mappings, clock, logger, definitions }: Vie
     const tier = await stalestTier(store.read, key);
     // What refers to other objects waits for them, rather than getting a version for each batch.
     const behind = tier === 0 ? undefined : await sourceBehind(store.read, view);
-    if (behind) await store.write((tx) => follow(tx, view, behind));
+    if (behind) await writeBatch(store, FOLLOWED_AT_ONCE, (tx, count) => follow(tx, view, behind, count));
     else if (tier === undefined) return false;
     else {
-      await store.write(async (tx) => {
-        const subjects = await takeStale(tx, key, tier, SUBJECTS_AT_ONCE[tier] ?? 1);
+      await writeBatch(store, SUBJECTS_AT_ONCE[tier] ?? 1, async (tx, count) => {
+        const subjects = await takeStale(tx, key, tier, count);
         await publish(tx, view, subjects, { mappings, now: clock.now() });
       });
     }
-    await setImmediate();
     return true;
   }
 
   return {
     async runOnce(signal): Promise<void> {
-      const begun = await lastDate(store.read);
+      const upTo = await lastConcealment(store.read);
       const { views, problems } = await configureViews(store, definitions, clock.now());
       for (const problem of problems) {
         if (!told.has(problem)) logger.error(problem);
         told.add(problem);
+      }
+      const now = clock.now();
+      for (const { key } of views.map((view) => view.collection)) {
+        if (await hasDue(store.read, key, now)) await store.write((tx) => takeDue(tx, key, now));
       }
       // Views take turns, so that filling one does not hold up another's withdrawals.
       for (let busy = true; busy; ) {
@@ -62,7 +67,10 @@ export function createViews({ store, mappings, clock, logger, definitions }: Vie
           busy = (await step(view)) || busy;
         }
       }
-      if (await hasDepartures(store.read)) await store.write((tx) => forgetDepartures(tx, begun));
+      for (let more = upTo !== undefined; more && !signal?.aborted; )
+        more = await writeBatch(store, CONCEALED_AT_ONCE, (tx, count) =>
+          concealCopies(tx, { upTo: upTo ?? 0, count, now: clock.now() }),
+        );
     },
   };
 }

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { addAccount, removeAccount, rotateSecret } from '../../src/access/accounts.js';
 import { HOUR, MINUTE } from '../../src/clock/duration.js';
+import { addAccount, removeAccount, rotateSecret } from '../../src/operations/accounts.js';
 import { indicator, marked } from '../push/objects.js';
 import { taxiiClient } from '../support/bridge.js';
 import { manualClock } from '../support/clock.js';
@@ -59,7 +59,7 @@ test('a rotated secret works until its overlap ends, and no overlap ends every o
   const bridge = await scratchBridge({ clock });
   const first = await bridge.account();
   async function rotate(overlap) {
-    const issued = await rotateSecret(bridge.store, first.name, overlap, clock.now());
+    const issued = await rotateSecret(bridge.context, first.name, overlap);
     await bridge.access.refresh();
     return taxiiClient(bridge.url, issued);
   }
@@ -95,7 +95,7 @@ test('a new account of a removed name inherits neither its statuses nor its obje
   const old = await bridge.account();
   const object = indicator('a.example.com');
   const status = await old.post(collection.id, [object]);
-  await removeAccount(bridge.store, old.name, Date.now());
+  await removeAccount(bridge.context, old.name);
   const heir = await bridge.account(['*:read,write'], { name: old.name });
   expect((await heir.get(`/intel/status/${status.id}/`)).status).toBe(404);
   expect((await heir.call('DELETE', `${objectsOf(collection)}${object.id}/`)).status).toBe(403);
@@ -158,7 +158,7 @@ test('failed logins are throttled by address, and never lock out a valid caller 
 
 test('what a stranger types as a name is not recorded, since it may be a secret', async () => {
   const bridge = await scratchBridge();
-  const { secret } = await addAccount(bridge.store, { name: 'soc' }, Date.now());
+  const { secret } = await addAccount(bridge.context, { name: 'soc' });
   await statusOf(taxiiClient(bridge.url, { name: secret, secret: 'soc' }));
   expect(await auditOf(bridge, 'login-failed')).toEqual([
     { time: expect.any(String), action: 'login-failed', address: '127.0.0.1', reason: 'unknown-account' },

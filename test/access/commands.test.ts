@@ -2,8 +2,9 @@ import { X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { describeFailure } from '../../src/cli/failure.js';
+import { exitCodeOf } from '../../src/cli/exit.js';
 import { createProgram } from '../../src/cli/program.js';
+import { describeFailure } from '../../src/server/failure.js';
 import { indicator } from '../push/objects.js';
 import { taxiiClient } from '../support/bridge.js';
 import { runCli } from '../support/cli.js';
@@ -27,8 +28,8 @@ function commandLine(dataDir = scratchFolder()) {
         from: 'user',
       });
     } catch (error) {
-      const { message, exitCode } = describeFailure(error);
-      output.code = error.code?.startsWith('commander.') ? 2 : exitCode;
+      const { message, kind } = describeFailure(error);
+      output.code = error.code?.startsWith('commander.') ? 2 : exitCodeOf(kind);
       output.stderr += message;
     } finally {
       for (const spy of spies) spy.mockRestore();
@@ -86,13 +87,14 @@ test('set changes what is named and keeps the rest', async () => {
   const run = commandLine();
   await run('account add soc --grant a:read --max-tlp TLP:AMBER --operator --allow 192.0.2.7/24,::1');
   const set = await run(
-    'account set soc --rate-limit 10 --empty-objects --expires 2031-01-31T09:00+01:00 --json',
+    'account set soc --rate-limit 10 --empty-objects --live-only --expires 2031-01-31T09:00+01:00 --json',
   );
   expect(set.json()).toMatchObject({
     grants: ['a:read'],
     maxTlp: 'amber',
     operator: true,
     emptyObjects: true,
+    liveOnly: true,
     rateLimit: 10,
     allowlist: ['192.0.2.0/24', '::1/128'],
     expiresAt: '2031-01-31T08:00:00.000Z',
@@ -101,7 +103,8 @@ test('set changes what is named and keeps the rest', async () => {
   expect((await run('account list --json')).json()).toMatchObject([
     { name: 'soc', rateLimit: null, allowlist: [], operator: false, expiresAt: null, emptyObjects: true },
   ]);
-  expect((await run('account show soc')).stdout).toMatch(/^max TLP +amber$/m);
+  expect((await run('account show soc')).stdout).toMatch(/^max TLP +amber$.*^live only +yes$/ms);
+  expect((await run('account set soc --no-live-only --json')).json().liveOnly).toBe(false);
 });
 
 test('a grant by alias is replaced and revoked by id, and an unknown collection is a warning', async () => {

@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { onTestFinished } from 'vitest';
-import { changeAccount } from '../../src/access/accounts.js';
 import { auditRecord } from '../../src/access/audit-record.js';
-import { readAudit } from '../../src/store/access/audit.js';
+import { changeAccount } from '../../src/operations/accounts.js';
+import { readAudit } from '../../src/store/audit/audit.js';
 import { startBridge } from '../support/bridge.js';
 
 export const DISCOVERY = '/taxii2/';
@@ -23,7 +23,7 @@ export async function statusOf(client, headers = {}, path = DISCOVERY) {
 
 /** Changes an account, and spares the test the second that a server takes to notice. */
 export async function change(bridge, { name }, what) {
-  await changeAccount(bridge.store, name, what, Date.now());
+  await changeAccount(bridge.context, name, what);
   await bridge.access.refresh();
 }
 

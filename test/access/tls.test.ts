@@ -5,10 +5,10 @@ import { connect } from 'node:tls';
 import { pino } from 'pino';
 import { Agent } from 'undici';
 import { expect, onTestFinished, test } from 'vitest';
-import { addAccount } from '../../src/access/accounts.js';
 import { DAY } from '../../src/clock/duration.js';
+import { addAccount } from '../../src/operations/accounts.js';
 import { openStore } from '../../src/store/open.js';
-import { startBridge, taxiiClient } from '../support/bridge.js';
+import { asOperator, startBridge, taxiiClient } from '../support/bridge.js';
 import { spawnServer } from '../support/cli.js';
 import { scratchFolder } from '../support/scratch.js';
 import { authority, certificate, saveFiles, serverCertificate } from './certificates.js';
@@ -154,7 +154,7 @@ test("the machine's own authorities never vouch for a client, in the real comman
   const files = saveFiles(folder, { cert: server.cert, key: server.key, ca: ca.cert });
   const dataDir = join(folder, 'data');
   const store = await openStore({ dataDir });
-  const account = await addAccount(store, { name: 'soc', certificates: ['cn:soc'] }, Date.now());
+  const account = await addAccount(asOperator(store), { name: 'soc', certificates: ['cn:soc'] });
   await store.close();
 
   const flags = ['--tls-cert', files.cert, '--tls-key', files.key, '--tls-client-certificates'];

@@ -8,16 +8,17 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pg from 'pg';
 import { pino } from 'pino';
+import { FULL_CLEARANCE } from '../../dist/access/clearance.js';
 import { systemClock as clock } from '../../dist/clock/clock.js';
 import { DAY } from '../../dist/clock/duration.js';
+import { createIntake } from '../../dist/intake/intake.js';
 import { loadMappings } from '../../dist/mapping/tables/load.js';
-import { withdrawValue } from '../../dist/pull/blocks/withdraw.js';
-import { createPull } from '../../dist/pull/pull.js';
-import { createIntake } from '../../dist/push/intake.js';
+import { withdraw } from '../../dist/operations/withdraw.js';
+import { connectUpstream } from '../../dist/service/client/client.js';
+import { createPull } from '../../dist/service/pull/pull.js';
 import { findCollection } from '../../dist/store/collections.js';
 import { openStore } from '../../dist/store/open.js';
-import { countPublishedSince } from '../../dist/store/pull/status.js';
-import { connectUpstream } from '../../dist/upstream/client.js';
+import { countPublishedSince } from '../../dist/store/sync/status.js';
 
 const [objects = 100_000, runs = 3] = process.argv.slice(2).map(Number);
 const parts = { mappings: loadMappings(), clock, logger: pino({ level: 'warn' }) };
@@ -78,7 +79,13 @@ function backfill(shape) {
     if (!shape.shared) return { ...time, count };
     const value = 'everywhere.example.com';
     const withdrawal = await timed(async () => {
-      await withdrawValue(store, { key: value, value, reason: 'Benchmark' }, clock.now());
+      const context = {
+        store,
+        clock,
+        operator: { ...FULL_CLEARANCE, name: 'bench' },
+        progress: () => undefined,
+      };
+      await withdraw(context, { values: [value], reason: 'Benchmark', exact: false }, () => true);
       await pull.publishOnce();
     });
     return { ...time, count, withdrawal };

@@ -1,6 +1,6 @@
 import { afterAll, afterEach, beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
-import { changeAccount } from '../../src/access/accounts.js';
-import { indicator, startRig, stix } from '../console/rig.js';
+import { changeAccount } from '../../src/operations/accounts.js';
+import { consoleScene, indicator, stix } from '../console/rig.js';
 import { startBridge, taxiiClient } from '../support/bridge.js';
 import { launchChromium, openTab, signIn } from './chromium.js';
 
@@ -9,14 +9,14 @@ const LABEL = '<b id="injected">bold</b>';
 const BODY = '</pre><script>alert(2)</script> <a id=injected href="javascript:alert(3)">here</a>';
 
 let browser: Awaited<ReturnType<typeof launchChromium>>;
-let rig: Awaited<ReturnType<typeof startRig>>;
+let rig: Awaited<ReturnType<typeof consoleScene>>;
 let admin: ReturnType<typeof taxiiClient>;
 let page: Awaited<ReturnType<typeof openTab>>['page'];
 let faults: string[];
 
 beforeAll(async () => {
   browser = await launchChromium();
-  rig = await startRig({ settings: { 'mass-revocation': 20 }, names: ['Alpha', '<i id=injected>Beta'] });
+  rig = await consoleScene({ settings: { 'mass-revocation': 20 }, names: ['Alpha', '<i id=injected>Beta'] });
   const id = await rig.submit('Phishing wave', 'Links to http://bad-site.example.com/login');
   await rig.submit(TITLE, `${BODY} 203.0.113.9`, { tags: ['tlp:green', LABEL] });
   await rig.run();
@@ -244,7 +244,7 @@ test('an overview left open shows an outage, a silent bridge and the end of its 
   await page.context().setOffline(true);
   await afterRefreshes(() => page.getByText('The bridge does not answer').isVisible()).toBe(true);
   await page.context().setOffline(false);
-  await changeAccount(rig.bridge.store, watcher.name, { disabled: true }, rig.clock.now());
+  await changeAccount(rig.bridge.context, watcher.name, { disabled: true });
   await afterRefreshes(() => page.url()).toContain('/sign-in');
 });
 

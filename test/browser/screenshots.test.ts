@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { HOUR, MINUTE } from '../../src/clock/duration.js';
 import { CAMPAIGNS, incidentOf } from '../../src/hub/sample/incidents.js';
-import { indicator, startRig } from '../console/rig.js';
+import { consoleScene, indicator } from '../console/rig.js';
 import { manualClock } from '../support/clock.js';
 import { launchChromium, openTab, signIn } from './chromium.js';
 
@@ -10,7 +10,7 @@ const folder = process.env.SCREENSHOTS;
 
 /** A day in the life of a bridge, with the hub's sample incidents. */
 async function playDay() {
-  const rig = await startRig({
+  const rig = await consoleScene({
     clock: manualClock(Date.UTC(2026, 2, 9, 16, 20)),
     names: ['Incident Response', 'Sector Community'],
     settings: {

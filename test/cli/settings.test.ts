@@ -4,8 +4,8 @@ import { expect, onTestFinished, test } from 'vitest';
 import { renderConfiguration } from '../../scripts/docs/configuration.js';
 import { bridgeCommand, settingsOf } from '../../src/cli/command.js';
 import { createProgram } from '../../src/cli/program.js';
-import { resolveSettings } from '../../src/cli/settings/resolve.js';
-import { SETTINGS } from '../../src/cli/settings/table.js';
+import { resolveSettings } from '../../src/config/resolve.js';
+import { SETTINGS } from '../../src/config/table.js';
 import { runCli, spawnServer, upstreamVariables } from '../support/cli.js';
 import { startHub } from '../support/hub.js';
 import { freePort } from '../support/postgres.js';
@@ -27,7 +27,7 @@ function refusalOf(content, variables = {}) {
   try {
     fromFile(content, variables);
   } catch (error) {
-    expect(error.exitCode).toBe(2);
+    expect(error.kind).toBe('invalid');
     return error.message;
   }
   throw new Error('It was accepted');
@@ -80,6 +80,7 @@ const PLAIN = 'port: 9000\nnever-publish:\n  - bücher.example\n';
 test.each([
   ['a BOM and CRLF', `\uFEFF${PLAIN.replaceAll('\n', '\r\n')}`],
   ['no-break spaces', PLAIN.replaceAll(' ', '\u00a0')],
+  ['Windows-1252', Buffer.from(PLAIN, 'latin1')],
   ['UTF-16', Buffer.from(`\uFEFF${PLAIN}`, 'utf16le')],
   ['JSON', '{\n\t"port": 9000,\n\t"neverPublish": ["bücher.example"]\n}'],
   ['other spellings', 'PORT: "9000"\nnever_publish: bücher.example,\nhost:\n'],
@@ -96,7 +97,6 @@ test.each([
   ['collections:\n  *:\n    benign: true', /line 2, .*put quotes/],
   ['collections:\n\tAlpha: {}', /line 2, .*spaces, not tabs/],
   ['port: 1\nport: 2', /line 2, .*given twice/],
-  [Buffer.from('host: bücher', 'latin1'), /not UTF-8/],
   ['- port: 1', /expected a map/],
 ])('the file %j is refused with its cause', (content, cause) => {
   expect(refusalOf(content)).toMatch(cause);
@@ -118,7 +118,7 @@ test.each(SECRET_KEYS)('--%s is refused, without showing its value', async (key)
   const error = await createProgram()
     .parseAsync(['backup', `--${key}=${SECRET}`], { from: 'user' })
     .catch((thrown) => thrown);
-  expect(error).toMatchObject({ exitCode: 2, message: expect.stringContaining('Set BRIDGE_') });
+  expect(error).toMatchObject({ kind: 'invalid', message: expect.stringContaining('Set BRIDGE_') });
   expect(error.message).not.toContain(SECRET);
 });
 
@@ -149,4 +149,16 @@ test("the manual's example is a valid file", () => {
     'sync-interval': 300_000,
     views: { blocklist: { from: ['*'] } },
   });
+});
+
+test('the variables that Kubernetes injects for a service named "bridge" are no settings', () => {
+  const variables = {
+    BRIDGE_PORT: 'tcp://10.0.0.11:8421',
+    BRIDGE_PORT_8421_TCP: 'tcp://10.0.0.11:8421',
+    BRIDGE_PORT_8421_TCP_PORT: '8421',
+    BRIDGE_SERVICE_HOST: '10.0.0.11',
+    BRIDGE_SERVICE_PORT: '8421',
+  };
+  expect(fromFile('port: 9000', variables)).toMatchObject({ port: 9000, host: '127.0.0.1' });
+  expect(refusalOf('', { BRIDGE_PORT: 'http://localhost:1' })).toContain('BRIDGE_PORT');
 });

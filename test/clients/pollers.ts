@@ -1,4 +1,5 @@
 import { expect } from 'vitest';
+import { DAY } from '../../src/clock/duration.js';
 import { TAXII, taxiiClient } from '../support/bridge.js';
 
 // What each product sends, stores and trips over, as far as its source or manual shows. None is the product itself.
@@ -93,7 +94,7 @@ function openctiConnector(connection) {
     }
   }
   return async () => {
-    await poll(connection.otherTitle);
+    if (connection.otherTitle) await poll(connection.otherTitle);
     const objects = await poll(connection.title);
     lastRun = new Date(connection.clock.now()).toISOString();
     return objects;
@@ -125,6 +126,16 @@ function xsoar(connection) {
     const objects = await asPages(get, objectsUrl, query);
     for (const { modified } of objects) if (modified > (added_after ?? '')) added_after = modified;
     return objects;
+  };
+}
+
+/** With _Full Feed Fetch_, its default, every run starts at the _First Fetch Time_. */
+export function xsoarFullFetch(connection) {
+  const get = session(connection.account, {});
+  return async () => {
+    const objectsUrl = await discover(get, connection, ({ title }) => title === connection.title);
+    const added_after = new Date(connection.clock.now() - 365 * DAY).toISOString();
+    return asPages(get, objectsUrl, { limit: 100, added_after, 'match[type]': 'indicator' });
   };
 }
 

@@ -1,9 +1,7 @@
-import { pino } from 'pino';
 import { onTestFinished } from 'vitest';
 import { HOUR } from '../../src/clock/duration.js';
-import { startBridge } from '../support/bridge.js';
 import { manualClock } from '../support/clock.js';
-import { startHub } from '../support/hub.js';
+import { startScene } from '../support/scene.js';
 
 /** An enclave in a real hub, a bridge that has met it, an analyst on one side and a partner on the other. */
 export async function bridgedEnclave({
@@ -12,20 +10,17 @@ export async function bridgedEnclave({
   others = [],
   onEnd = onTestFinished,
 } = {}) {
-  const hub = await startHub({ clock });
-  onEnd(() => hub.close());
-  const [id, ...otherIds] = ['Phishing', ...others].map((name) =>
-    typeof name === 'string' ? hub.addEnclave(name) : hub.addEnclave(name.name, name),
-  );
-  const upstream = { url: hub.url, ...hub.addUser([id, ...otherIds]) };
-  const logger = pino({ level: 'error' });
-  const bridge = await startBridge({
-    clock,
-    logger,
-    upstream,
+  const {
+    hub,
+    bridge,
+    analyst,
+    ids: [id, ...otherIds],
+  } = await startScene({
+    enclaves: ['Phishing', ...others],
     settings: { 'reconcile-interval': '1h', ...settings },
+    clock,
+    onEnd,
   });
-  onEnd(() => bridge.close());
   await bridge.sync();
   return {
     clock,
@@ -33,7 +28,7 @@ export async function bridgedEnclave({
     bridge,
     id,
     otherIds,
-    analyst: hub.addUser([id, ...otherIds]),
+    analyst,
     client: await bridge.account(),
     /** Lets enough time pass for every duty to be due, and does them. */
     async catchUp() {

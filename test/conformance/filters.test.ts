@@ -45,6 +45,8 @@ test('T26 T29 I21: a malformed or repeated parameter is 400', async () => {
     for (const path of ['objects', 'manifest'])
       expect((await get(`${path}/?${query}`)).status, query).toBe(400);
   }
+  expect((await get(`objects/?added_after=${date}&added_after=${date}`)).text).toContain('takes one value');
+  expect((await get('objects/?match[type]=report&match[type]=note')).text).toContain('with commas');
 });
 
 test('T14 T27 I19 C8 C10: added_after is exclusive, at any precision and offset, and ignores the times in objects', async () => {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { createCensus } from '../../src/console/status/census.js';
-import { sizeOf } from '../../src/console/status/status.js';
+import { createCensus } from '../../src/operations/status/census.js';
+import { sizeOf } from '../../src/operations/status/status.js';
 import { appendVersions } from '../../src/store/ledger/append.js';
 import { releaseObjects, removeVersions, withholdObjects } from '../../src/store/ledger/remove.js';
 import { addCollection, scratchStore } from '../support/store.js';

@@ -1,24 +1,21 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { changeAccount } from '../../src/access/accounts.js';
-import { vocabulary } from '../../src/cli/console/vocabulary.js';
+import { FULL_CLEARANCE } from '../../src/access/clearance.js';
 import { DAY, MINUTE } from '../../src/clock/duration.js';
-import { FULL_CLEARANCE } from '../../src/console/clearance.js';
-import { explain } from '../../src/console/explain/explain.js';
-import { readStatus } from '../../src/console/status/status.js';
-import { findAccount } from '../../src/store/access/accounts.js';
-import { changeBlocks } from '../../src/store/pull/blocks.js';
+import { changeAccount } from '../../src/operations/accounts.js';
+import { explain } from '../../src/operations/explain/explain.js';
+import { changeSuppressions } from '../../src/store/suppressions/changes.js';
 import { runCli } from '../support/cli.js';
 import { scratchFolder } from '../support/scratch.js';
-import { indicator, startRig } from './rig.js';
+import { consoleScene, indicator } from './rig.js';
 
 const [HIGH, LOW, BENIGN, LISTED, EDITED, AMBER] = [1, 2, 3, 4, 5, 6].map((n) => `203.0.113.${n}`);
-let rig: Awaited<ReturnType<typeof startRig>>;
+let rig: Awaited<ReturnType<typeof consoleScene>>;
 
 beforeAll(async () => {
   const views = { blocking: { from: '*', 'min-confidence': 80 } };
-  rig = await startRig({ settings: { views, 'never-publish': ['10.0.0.0/8'] } });
+  rig = await consoleScene({ settings: { views, 'never-publish': ['10.0.0.0/8'] } });
   rig.hub.score(HIGH, 3, { source: 'Vendor' });
   rig.hub.score(LOW, 1);
   rig.hub.score(BENIGN, 0);
@@ -33,11 +30,13 @@ beforeAll(async () => {
 afterAll(() => rig.close());
 
 async function ask(text, name = undefined, { clearance = FULL_CLEARANCE, later = 0 } = {}) {
-  const db = rig.bridge.store.read;
   await rig.bridge.access.audit.flush();
-  const account = name && (await findAccount(db, name));
-  const status = await readStatus(db, rig.clock.now() + later);
-  const answer = await explain({ db, vocabulary, clearance, text, account, status });
+  const context = {
+    ...rig.bridge.context,
+    operator: clearance,
+    clock: { now: () => rig.clock.now() + later },
+  };
+  const answer = await explain(context, text, name);
   const of = (alias) => answer.findings.find(({ collection }) => collection.alias === alias);
   return { ...answer, alpha: of('alpha'), view: of('blocking') };
 }
@@ -85,7 +84,7 @@ test('an entry far down a long list is found', async () => {
     missing_since: null,
   });
   const add = Array.from({ length: 2100 }, (_, n) => entry(`host${n}.example.com`));
-  await rig.bridge.store.write((tx) => changeBlocks(tx, { add }));
+  await rig.bridge.store.write((tx) => changeSuppressions(tx, { add }));
   expect((await ask('host999.example.com')).block).toEqual({
     origin: 'safelist',
     entry: 'host999.example.com',
@@ -121,7 +120,7 @@ test('a view has its own copy or says that it left the value out, but not to one
   expect(view.receipt.state).toBe('fetched');
   expect(await ask(LOW, firewall.name)).toMatchObject({
     ok: false,
-    summary: expect.stringContaining("view's filter"),
+    summary: expect.stringContaining('min-confidence is 80, and it has 15'),
   });
   const clearance = { maxTlp: 'red', grants: [{ collection: 'blocking', rights: ['read'] }] };
   expect((await ask(LOW, undefined, { clearance })).findings).toEqual([]);
@@ -159,7 +158,9 @@ describe("an account's polls", () => {
     const siem = await rig.bridge.account(['*:read'], { maxTlp: 'green' });
     await siem.objects('alpha');
     expect(await receipt(AMBER, siem)).toBe('above-ceiling');
-    await changeAccount(rig.bridge.store, siem.name, { maxTlp: 'amber' }, rig.clock.now() + 1);
+    await changeAccount({ ...rig.bridge.context, clock: { now: () => rig.clock.now() + 1 } }, siem.name, {
+      maxTlp: 'amber',
+    });
     expect([await receipt(AMBER, siem), await receipt(HIGH, siem)]).toEqual(['skipped', 'fetched']);
   });
 

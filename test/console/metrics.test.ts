@@ -2,13 +2,13 @@ import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { HOUR } from '../../src/clock/duration.js';
 import { taxiiClient } from '../support/bridge.js';
-import { indicator, startRig } from './rig.js';
+import { consoleScene, indicator } from './rig.js';
 
 const TOKEN = 'a-token:for-the-scraper';
-let rig: Awaited<ReturnType<typeof startRig>>;
+let rig: Awaited<ReturnType<typeof consoleScene>>;
 
 beforeAll(async () => {
-  rig = await startRig({ settings: { 'metrics-token': TOKEN, 'reconcile-interval': '2m' } });
+  rig = await consoleScene({ settings: { 'metrics-token': TOKEN, 'reconcile-interval': '2m' } });
   rig.hub.setQuota({ daily: 100_000 });
   await rig.submit('Open', 'Seen at 203.0.113.5 and 203.0.113.6');
   await rig.submit('Secret', 'Seen at 203.0.113.7', { tags: ['tlp:red'] });

@@ -4,10 +4,10 @@ import { findCollection } from '../../src/store/collections.js';
 import { appendVersions } from '../../src/store/ledger/append.js';
 import { taxiiClient } from '../support/bridge.js';
 import { addCollection } from '../support/store.js';
-import { auditOf, indicator, startRig, stix } from './rig.js';
+import { auditOf, consoleScene, indicator, stix } from './rig.js';
 import { signedIn, type visitor } from './visitor.js';
 
-let rig: Awaited<ReturnType<typeof startRig>>;
+let rig: Awaited<ReturnType<typeof consoleScene>>;
 let admin: ReturnType<typeof visitor>;
 /** Reads Alpha alone, up to TLP:GREEN. */
 let junior: ReturnType<typeof visitor>;
@@ -17,7 +17,7 @@ const named = async (name, alias = 'alpha') =>
 const secretIn = ({ markup }) => /id="secret"[^>]*>(\w+)/.exec(markup)[1];
 
 beforeAll(async () => {
-  rig = await startRig({ settings: { 'mass-revocation': 20 } });
+  rig = await consoleScene({ settings: { 'mass-revocation': 20 } });
   rig.hub.setQuota({ daily: 50_000 });
   rig.hub.score('203.0.113.5', 3);
   await rig.submit('Phishing wave', 'Mail links to http://login.bad-site.example.com/a from 203.0.113.5.', {
@@ -35,7 +35,7 @@ beforeAll(async () => {
 afterAll(() => rig.close());
 
 test('a backfill that the quota holds up shows its progress', async () => {
-  const slow = await startRig({ settings: { backfill: '7d' } });
+  const slow = await consoleScene({ settings: { backfill: '7d' } });
   onTestFinished(slow.close);
   for (let n = 1; n <= 12; n++) await slow.submit(`Old ${n}`, `192.0.2.${n}`);
   slow.hub.setQuota({ daily: 40 });
@@ -263,7 +263,7 @@ test('a quiet feed is in sync, while an outage or a dead engine shows on every p
 });
 
 test("pushes to other collections do not crowd out an operator's own", async () => {
-  const own = await startRig();
+  const own = await consoleScene();
   onTestFinished(own.close);
   await own.run();
   const { alias } = await addCollection(own.bridge.store);

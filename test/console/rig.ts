@@ -1,30 +1,28 @@
 import { randomUUID } from 'node:crypto';
 import { pino } from 'pino';
 import { MINUTE } from '../../src/clock/duration.js';
-import { readAudit } from '../../src/store/access/audit.js';
-import { startBridge } from '../support/bridge.js';
+import { readAudit } from '../../src/store/audit/audit.js';
 import { manualClock } from '../support/clock.js';
-import { startFaultProxy } from '../support/fault-proxy.js';
-import { startHub } from '../support/hub.js';
+import { startScene } from '../support/scene.js';
 
 /** A hub with the enclaves Alpha and Beta, and a bridge behind the fault proxy, on a clock that the test moves. */
-export async function startRig({
+export async function consoleScene({
   settings = {},
   clock = manualClock(Date.now()),
   names = ['Alpha', 'Beta'],
 } = {}) {
-  const hub = await startHub({ clock });
-  const proxy = await startFaultProxy(hub.url, { clock });
-  const [alpha, beta] = names.map((name) => hub.addEnclave(name));
-  const analyst = hub.addUser([alpha, beta]);
-  const bridgeUser = hub.addUser([alpha, beta]);
-  const bridge = await startBridge({
-    upstream: { ...bridgeUser, url: proxy.url },
+  const scene = await startScene({
+    enclaves: names,
     client: { patient: false },
     logger: pino({ level: 'silent' }),
     settings: { backfill: '1d', ...settings },
     clock,
+    // Several tests share one, and close it themselves.
+    onEnd: () => undefined,
   });
+  const { hub, proxy, analyst, bridgeUser, bridge } = scene;
+  const [alpha, beta] = scene.ids;
+
   const rig = {
     clock,
     hub,
@@ -47,11 +45,7 @@ export async function startRig({
         await bridge.sync();
       }
     },
-    async close() {
-      await bridge.close();
-      await proxy.close();
-      await hub.close();
-    },
+    close: scene.close,
     /** A report that a partner pushes to Alpha, and that the service turns down. */
     async refusedPush(partner, name, reason) {
       const refusal = { kind: 'reply', status: 400, body: { status: 400, message: reason } };

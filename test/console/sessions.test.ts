@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { changeAccount, removeAccount, rotateSecret } from '../../src/access/accounts.js';
 import { DAY, HOUR } from '../../src/clock/duration.js';
 import { ACTIONS, PAGES } from '../../src/console/pages/routes.js';
+import { changeAccount, removeAccount, rotateSecret } from '../../src/operations/accounts.js';
 import { startBridge } from '../support/bridge.js';
 import { manualClock } from '../support/clock.js';
 import { auditOf } from './rig.js';
@@ -63,7 +63,7 @@ test.each([
 });
 
 describe('a session', () => {
-  const change = (name, changes) => changeAccount(bridge.store, name, changes, clock.now());
+  const change = (name, changes) => changeAccount(bridge.context, name, changes);
   test.each([
     [
       'its account is disabled, even for a moment',
@@ -72,14 +72,11 @@ describe('a session', () => {
         await change(name, { disabled: false });
       },
     ],
-    [
-      'its secret is rotated, even with an overlap',
-      (name) => rotateSecret(bridge.store, name, DAY, clock.now()),
-    ],
+    ['its secret is rotated, even with an overlap', (name) => rotateSecret(bridge.context, name, DAY)],
     ['its account stops being an operator', (name) => change(name, { operator: false })],
     ['its account expires', (name) => change(name, { expiresAt: clock.now() })],
     ['its address is no longer allowed', (name) => change(name, { allowlist: ['192.0.2.0/24'] })],
-    ['its account is removed', (name) => removeAccount(bridge.store, name, clock.now())],
+    ['its account is removed', (name) => removeAccount(bridge.context, name)],
     ['twelve hours have passed', () => clock.advance(12 * HOUR)],
   ])('ends when %s', async (_, end) => {
     const account = await operator();
@@ -91,7 +88,7 @@ describe('a session', () => {
 
   test('begun with a replaced secret ends with that secret', async () => {
     const account = await operator();
-    await rotateSecret(bridge.store, account.name, HOUR, clock.now());
+    await rotateSecret(bridge.context, account.name, HOUR);
     const client = await signedIn(bridge.url, account);
     expect(await client.isSignedIn()).toBe(true);
     clock.advance(HOUR);

@@ -114,7 +114,7 @@ test('an imported source feeds summaries and priority scores, and can be replace
   await run('source', 'remove', 'daily feed');
   await load('192.0.2.1,3', '--name', 'Paid', '--restricted');
   expect(await levels()).toEqual([]);
-  await expect(run('source', 'import', `${file}.missing`)).rejects.toThrow('Cannot read');
+  await expect(run('source', 'import', `${file}.missing`)).rejects.toThrow('cannot be read');
 });
 
 test('the sample has every severity, holds only reserved names and addresses, and is made once', async () => {

@@ -160,3 +160,10 @@ test.each([
   const complaints = (await oasis(judge, [...objects, spoiled])).filter(({ theirs }) => theirs);
   expect(complaints).toEqual([{ item: spoiled, theirs: expect.any(String) }]);
 });
+
+test("stix2 takes a revocation's score when it allows no custom property, but only as declared", async () => {
+  const revocations = [...authored.values()].filter(({ type, revoked }) => type === 'indicator' && revoked);
+  const undeclared = { ...revocations[0], extensions: undefined };
+  const complaints = (await oasis('strict', [...revocations, undeclared])).filter(({ theirs }) => theirs);
+  expect(complaints).toEqual([{ item: undeclared, theirs: expect.stringContaining('x_opencti') }]);
+});

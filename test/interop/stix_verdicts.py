@@ -1,6 +1,6 @@
 """Prints what the OASIS libraries make of each item in a JSON list: null, or their first complaint.
 
-Usage: stix_verdicts.py patterns|parse|validate < items.json
+Usage: stix_verdicts.py patterns|parse|strict|validate < items.json
 """
 import json
 import sys
@@ -19,6 +19,11 @@ def parse(item):
     return []
 
 
+def parse_strictly(item):
+    stix2.parse(item, allow_custom=False, version="2.1")
+    return []
+
+
 def validate(item):
     return validate_instance(item, ValidationOptions(version="2.1")).errors
 
@@ -30,6 +35,6 @@ def verdict(judge, item):
         return f"{type(error).__name__}: {error}"
 
 
-judge = {"patterns": patterns, "parse": parse, "validate": validate}[sys.argv[1]]
+judge = {"patterns": patterns, "parse": parse, "strict": parse_strictly, "validate": validate}[sys.argv[1]]
 sys.setrecursionlimit(20_000)
 json.dump([verdict(judge, item) for item in json.load(sys.stdin.buffer)], sys.stdout)

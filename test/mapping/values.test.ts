@@ -1,8 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { loadMappings } from '../../src/mapping/tables/load.js';
-import { defang } from '../../src/mapping/values/fang.js';
-import { valueKey } from '../../src/mapping/values/key.js';
 import { validUntil } from '../../src/mapping/values/lifetime.js';
 import { reportProperties, submissionFields } from '../../src/mapping/values/report-fields.js';
 import { severityOf } from '../../src/mapping/values/severity.js';
@@ -10,6 +8,8 @@ import { valuesOfObject } from '../../src/mapping/values/stix-values.js';
 import { defaultTlp, tagOfTlp, tlpOfTags } from '../../src/mapping/values/tlp-tags.js';
 import { patternOfValue, readUpstreamValue } from '../../src/mapping/values/value.js';
 import { TLP_LEVELS } from '../../src/stix/tlp.js';
+import { defang } from '../../src/values/fang.js';
+import { valueKey } from '../../src/values/key.js';
 import { MD5, SHA256, UPSTREAM_VALUES } from './upstream-values.js';
 
 const mappings = loadMappings();

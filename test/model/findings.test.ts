@@ -1,7 +1,7 @@
 // Faults that random histories meet too seldom for the quick run to guard against.
 import { expect, test } from 'vitest';
 import { MINUTE } from '../../src/clock/duration.js';
-import { RECONCILED, startRig, tlpOf } from '../pull/rig.js';
+import { pullScene, RECONCILED, tlpOf } from '../pull/rig.js';
 
 const [A, B] = ['203.0.113.7', '203.0.113.8'];
 
@@ -13,7 +13,7 @@ async function submitOld(rig, body, fields = {}) {
 }
 
 test('a value that came malformed is asked for again', async () => {
-  const rig = await startRig();
+  const rig = await pullScene();
   await submitOld(rig, `${A} ${B}`);
   rig.proxy.inject('malformed', { match: '{id}/indicators' });
   await rig.run(RECONCILED);
@@ -21,7 +21,7 @@ test('a value that came malformed is asked for again', async () => {
 });
 
 test('an address that the service hid returns when its block leaves the whitelist', async () => {
-  const rig = await startRig({ variant: { hidesWhitelisted: true } });
+  const rig = await pullScene({ variant: { hidesWhitelisted: true } });
   await rig.analyst.whitelist('203.0.113.0/24');
   await submitOld(rig, `From 198.51.100.1 to ${A}.`);
   await rig.run();
@@ -31,7 +31,7 @@ test('an address that the service hid returns when its block leaves the whitelis
 });
 
 test('new text is not served under a marking that was taken off', async () => {
-  const rig = await startRig();
+  const rig = await pullScene();
   const id = await submitOld(rig, 'For everyone', { tags: ['tlp-clear'] });
   await rig.run();
   await rig.analyst.tag(id, [], ['tlp-clear']);
@@ -46,7 +46,7 @@ test('new text is not served under a marking that was taken off', async () => {
 });
 
 test('a value that the search shows while its report is late is not published without it', async () => {
-  const rig = await startRig();
+  const rig = await pullScene();
   await rig.submit(A, { tags: ['tlp-red'] });
   const arrive = rig.proxy.inject('empty', { match: /(GET \/1.3\/reports|reports\/search)$/, times: 1000 });
   await rig.run(12 * MINUTE);
@@ -57,7 +57,7 @@ test('a value that the search shows while its report is late is not published wi
 });
 
 test('what is added to a report after it moved is not published in its old enclave', async () => {
-  const rig = await startRig({ variant: { slowExtractionMs: MINUTE } });
+  const rig = await pullScene({ variant: { slowExtractionMs: MINUTE } });
   const closed = rig.addEnclave('Closed');
   const id = await rig.submit(A);
   await rig.run();

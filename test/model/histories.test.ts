@@ -5,6 +5,7 @@ import { inspect } from 'node:util';
 import { afterAll, expect, test, vi } from 'vitest';
 import { seededRandom } from '../support/random.js';
 import { chooseConditions } from './conditions.js';
+import { playExchange } from './exchange.js';
 import { playHistory } from './history.js';
 
 const QUICK = 12;
@@ -20,18 +21,18 @@ vi.mock('node:crypto', async (original) => ({
     'xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx'.replace(/x/g, () => ids.random.between(0, 15).toString(16)),
 }));
 
-const totals = { histories: 0 };
+const totals = {};
 afterAll(() => {
   if (process.env.MODEL_HISTORIES) console.info(JSON.stringify(totals));
 });
 
-test.each(seedsFrom(first, histories))('history %i leaves every poller with the live state', async (seed) => {
+async function check(play, seed) {
   ids.random = seededRandom(~seed);
-  const { violations, conditions, log, counts } = await playHistory(seed);
-  for (const [name, count] of Object.entries({ histories: 1, ...counts }))
+  const { violations, conditions, log, counts } = await play(seed);
+  for (const [name, count] of Object.entries({ [play.name]: 1, ...counts }))
     totals[name] = (totals[name] ?? 0) + (count ?? 0);
 
-  const file = join(tmpdir(), `enclave-bridge-history-${seed}.log`);
+  const file = join(tmpdir(), `enclave-bridge-${play.name}-${seed}.log`);
   if (violations.length > 0)
     writeFileSync(
       file,
@@ -42,7 +43,11 @@ test.each(seedsFrom(first, histories))('history %i leaves every poller with the 
       ].join('\n'),
     );
   expect(violations.slice(0, 5), `Repeat it with MODEL_SEED=${seed}. Its log is ${file}`).toEqual([]);
-});
+}
+
+const seeds = seedsFrom(first, histories);
+test.each(seeds)('history %i leaves every poller with the live state', (seed) => check(playHistory, seed));
+test.each(seeds)('exchange %i gives one answer for each value', (seed) => check(playExchange, seed));
 
 test('the quick run has each unknown of the service both ways', () => {
   const chosen = seedsFrom(1, QUICK).map((seed) => {

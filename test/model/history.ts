@@ -1,10 +1,10 @@
-import { DAY, HOUR, MINUTE, SECOND } from '../../src/clock/duration.js';
+import { HOUR, MINUTE, SECOND } from '../../src/clock/duration.js';
 import { manualClock } from '../support/clock.js';
 import { skewedClock, startFaultProxy } from '../support/fault-proxy.js';
 import { startHub } from '../support/hub.js';
 import { seededRandom } from '../support/random.js';
 import { createAnalyst } from './analyst.js';
-import { startBridge } from './bridge.js';
+import { mortalBridge } from './bridge.js';
 import { chooseConditions } from './conditions.js';
 import { manualDeadlines } from './deadlines.js';
 import { differences } from './holdings.js';
@@ -13,11 +13,11 @@ import { Witness } from './witness.js';
 import { World } from './world.js';
 
 const STEPS = 40;
-const SETTINGS = { syncInterval: MINUTE, reconcileInterval: 6 * HOUR, backfill: 8 * DAY };
+const SETTINGS = { 'sync-interval': '1m', 'reconcile-interval': '6h', backfill: '8d' };
 const PAUSES = [0, 0, 0, 1, SECOND, 20 * SECOND, MINUTE, MINUTE, MINUTE, 2 * MINUTE, 6 * MINUTE, 25 * MINUTE];
 const LONG_PAUSES = [2 * HOUR, 7 * HOUR, 30 * HOUR];
 /** A reconciliation, then the cycles that confirm what it doubted. */
-const ROUND = [SETTINGS.reconcileInterval, MINUTE, 21 * MINUTE];
+const ROUND = [6 * HOUR, MINUTE, 21 * MINUTE];
 const FAULTS = [
   'rate-limit',
   { kind: 'rate-limit', waitMs: 5 * MINUTE },
@@ -69,15 +69,11 @@ export async function playHistory(seed) {
       return reply;
     },
   });
-  const bridge = await startBridge({
+  const bridge = await mortalBridge({
     clock: bridgeClock,
     settings: SETTINGS,
-    upstream: {
-      url: proxy.url,
-      ...analyst.credentials,
-      rate: 0,
-      timeoutMs: deadlines.timeoutMs,
-    },
+    upstream: { url: proxy.url, apiKey: analyst.credentials.key, apiSecret: analyst.credentials.secret },
+    client: { timeoutMs: deadlines.timeoutMs },
   });
 
   const onObject = (...args) => witness.received(...args);

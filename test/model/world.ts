@@ -121,7 +121,12 @@ export class World {
     const rank = Math.min(...holders.map((report) => report.rank), alone ? rankOf(inherited, enclave) : 9);
     const [level, confidence] = SEVERITIES[severity] ?? [];
     const prefix = `${enclave.id} ${value} `;
-    const tags = [...this.valueTags].filter((tag) => tag.startsWith(prefix));
+    // A value's tags may have come with any of its holders.
+    const strictest = Math.max(
+      ...holders.map((report) => report.rank),
+      alone ? rankOf(inherited, enclave) : 0,
+    );
+    const tags = [...this.valueTags].filter((tag) => tag.startsWith(prefix) && strictest <= rank);
     const dated = holders.filter((report) => report.rank === rank);
     const expiry = (time) =>
       (Math.ceil(Math.max(...dated.map((report) => report[time])) / DAY) + VALUES[value].days) * DAY;

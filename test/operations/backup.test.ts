@@ -11,11 +11,11 @@ import {
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { expect, onTestFinished, test } from 'vitest';
-import { writeBackup } from '../../src/cli/operations/backup.js';
-import { restoreBackup, resumeRestored } from '../../src/cli/operations/restore.js';
 import { systemClock } from '../../src/clock/clock.js';
 import { addEnclave } from '../../src/hub/admin/enclaves.js';
 import { HubDb } from '../../src/hub/db/database.js';
+import { writeBackup } from '../../src/operations/backup/backup.js';
+import { restoreBackup, resumeRestored } from '../../src/operations/backup/restore.js';
 import { listCollections } from '../../src/store/collections.js';
 import { lastDate } from '../../src/store/ledger/dates.js';
 import { openStore } from '../../src/store/open.js';

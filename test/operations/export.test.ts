@@ -130,3 +130,21 @@ test('a wrong collection, type or data dir is named, and nothing is created', as
   ]);
   expect(existsSync(missing)).toBe(false);
 });
+
+test('a .txt file gets a plain list of what may be blocked, each value once', async () => {
+  const { key } = await addCollection(store, { alias: 'twice' });
+  const again = indicator('expired.example');
+  await add(key, [...served, indicator('high.example'), again]);
+  const file = join(scratchFolder(), 'ips.txt');
+  const { json } = await run('twice', '-o', file, '--type', 'ipv4,domain', '--json');
+  expect(readFileSync(file, 'utf8')).toBe('high.example\n192.0.2.1\n192.0.2.2\nexpired.example\n');
+  expect(json()).toMatchObject({ format: 'list', written: 4 });
+
+  expect(await run('twice', '-o', file, '--include-inactive')).toMatchObject({ code: 2 });
+  await run('twice', '-o', file, '--format', 'bundle');
+  expect(JSON.parse(readFileSync(file, 'utf8'))).toMatchObject({ type: 'bundle' });
+  expect(await run('twice', '-o', `${file}.xlsx`)).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('No format writes .xlsx'),
+  });
+});

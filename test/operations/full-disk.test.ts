@@ -3,12 +3,12 @@ import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from '
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { expect, onTestFinished, test } from 'vitest';
-import { writeBackup } from '../../src/cli/operations/backup.js';
+import { writeBackup } from '../../src/operations/backup/backup.js';
 import { visitor } from '../console/visitor.js';
 import { taxiiClient } from '../support/bridge.js';
 import { spawnCli, spawnServer, upstreamVariables } from '../support/cli.js';
 import { scratchFolder } from '../support/scratch.js';
-import { indicator, poller, startRig } from './rig.js';
+import { backupScene, indicator, poller } from './rig.js';
 
 // A limit on the size of a process's files makes its writes fail for real, half way, and needs no privilege.
 const withLimits = test.skipIf(spawnSync('prlimit', ['--version']).status !== 0);
@@ -24,7 +24,7 @@ function integrityOf(file) {
 const many = (count) => Array.from({ length: count }, (_, n) => indicator(`h${n}.example.com`));
 
 withLimits('a full disk refuses a POST and holds up sync, while polls go on, and both recover', async () => {
-  const rig = await startRig();
+  const rig = await backupScene();
   const { alpha, analyst, dataDir } = rig;
   const operator = await rig.bridge.account([], { operator: true });
   await rig.stop();
@@ -71,7 +71,7 @@ withLimits('a full disk refuses a POST and holds up sync, while polls go on, and
 withLimits(
   'a backup, an export or a restore that fills the disk says so, and leaves things as they were',
   async () => {
-    const rig = await startRig();
+    const rig = await backupScene();
     await rig.partner.post(rig.alpha, many(1000));
     await rig.stop();
     const folder = scratchFolder();

@@ -1,13 +1,12 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { HOUR } from '../../src/clock/duration.js';
-import { withdrawValue } from '../../src/pull/blocks/withdraw.js';
 import { readRecheck } from '../../src/store/transfer/recheck.js';
-import { poller, startRig } from './rig.js';
+import { backupScene, poller } from './rig.js';
 
 /** Publishes three values and backs up. Then one is whitelisted, one deleted and one added, and the poller reads on. */
 async function readPastBackup() {
-  const rig = await startRig({ 'reconcile-interval': '20m', views: { blocklist: { from: 'Alpha' } } });
+  const rig = await backupScene({ 'reconcile-interval': '20m', views: { blocklist: { from: 'Alpha' } } });
   const { analyst, alpha } = rig;
   await analyst.submit(alpha, { body: 'stays.example.com and whitelisted.example.com' });
   const doomed = await analyst.submit(alpha, { title: 'Doomed', body: 'deleted.example.com' });
@@ -91,8 +90,7 @@ test('what the replaced database had told pollers stands, and is then checked ag
   const later = (client) => client.live().find(({ name }) => name === 'later.example.com').id;
   const ids = [siem, firewall].map(later);
   // Neither the poller nor the service hears of this before the restore.
-  const withdrawal = { key: 'withdrawn.example.com', value: 'withdrawn.example.com', reason: 'A customer' };
-  await withdrawValue(rig.bridge.store, withdrawal, rig.clock.now());
+  await rig.bridge.withdraw('withdrawn.example.com', { reason: 'A customer' });
   await rig.bridge.account([], { name: 'newcomer' });
   await rig.stop();
   await analyst.remove(brief);
@@ -110,4 +108,21 @@ test('what the replaced database had told pollers stands, and is then checked ag
     await expectToHold(rig, client, ['later.example.com', 'stays.example.com', 'whitelisted.example.com']);
   expect([siem, firewall].map(later)).toEqual(ids);
   expect(siem.live('relationship')).toEqual([]);
+});
+
+test('a confidence that pollers were given after the backup still counts in a revocation', async () => {
+  const { rig, siem, firewall, backup } = await readPastBackup();
+  const value = 'stays.example.com';
+  rig.hub.score(value, 3);
+  await rig.settle();
+  await rig.stop();
+  await rig.run('restore-backup', backup);
+
+  await rig.start();
+  await rig.bridge.withdraw(value);
+  await rig.settle();
+  for (const { collection } of [siem, firewall]) {
+    const served = await rig.partner.objects(collection, { 'match[name]': value });
+    expect(served).toMatchObject([{ revoked: true, confidence: 100 }]);
+  }
 });

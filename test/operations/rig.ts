@@ -1,11 +1,8 @@
-import { join } from 'node:path';
-import { onTestFinished } from 'vitest';
 import { MINUTE } from '../../src/clock/duration.js';
-import { startBridge, taxiiClient } from '../support/bridge.js';
+import { taxiiClient } from '../support/bridge.js';
 import { runCli } from '../support/cli.js';
-import { startHub } from '../support/hub.js';
 import { databaseFor } from '../support/postgres.js';
-import { scratchFolder } from '../support/scratch.js';
+import { startScene } from '../support/scene.js';
 
 export const indicator = (value, fields = {}) => ({
   type: 'indicator',
@@ -50,7 +47,7 @@ export function poller(collection) {
  * A bridge that can be stopped and started, and a hub with the enclave "Alpha". Commands read the system's clock,
  * so the bridge's runs with it, and ahead by however long the test has let pass.
  */
-export async function startRig(settings = {}) {
+export async function backupScene(settings = {}) {
   let ahead = 0;
   const clock = {
     now: () => Date.now() + ahead,
@@ -58,30 +55,24 @@ export async function startRig(settings = {}) {
       ahead += Math.max(0, Math.ceil(ms));
     },
   };
-  const folder = scratchFolder();
-  const hub = await startHub({ clock });
-  const alpha = hub.addEnclave('Alpha');
-  const upstream = { url: hub.url, ...hub.addUser([alpha]) };
+  const scene = await startScene({ clock, settings: { 'reconcile-interval': '30d', ...settings } });
   const rig = {
     clock,
-    hub,
-    alpha,
-    folder,
-    analyst: hub.addUser([alpha]),
-    dataDir: join(folder, 'data'),
+    hub: scene.hub,
+    alpha: scene.ids[0],
+    folder: scene.folder,
+    analyst: scene.analyst,
+    dataDir: scene.settings['data-dir'],
     settings,
-    bridge: undefined,
-    partner: undefined,
+    bridge: scene.bridge,
+    partner: await scene.bridge.account(),
 
     async start() {
-      const given = { 'data-dir': rig.dataDir, 'reconcile-interval': '30d', ...rig.settings };
-      rig.bridge = await startBridge({ upstream, clock, settings: given });
-      rig.partner = rig.partner ? taxiiClient(rig.bridge.url, rig.partner) : await rig.bridge.account();
+      await scene.start({ 'data-dir': rig.dataDir, 'database-url': undefined, ...rig.settings });
+      rig.bridge = scene.bridge;
+      rig.partner = taxiiClient(rig.bridge.url, rig.partner);
     },
-    async stop() {
-      await rig.bridge?.close();
-      rig.bridge = undefined;
-    },
+    stop: scene.stop,
     /** Long enough for a second reading to confirm what the first found. */
     async settle() {
       for (let round = 0; round < 4; round++) {
@@ -94,11 +85,6 @@ export async function startRig(settings = {}) {
       return runCli([...args, '--data-dir', rig.dataDir], { env });
     },
   };
-  onTestFinished(async () => {
-    await rig.stop();
-    await hub.close();
-  });
-  await rig.start();
   await rig.bridge.sync();
   return rig;
 }

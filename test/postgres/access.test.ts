@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { changeAccount, rotateSecret } from '../../src/access/accounts.js';
 import { MINUTE } from '../../src/clock/duration.js';
-import { listPollPositions } from '../../src/store/access/positions.js';
+import { changeAccount, rotateSecret } from '../../src/operations/accounts.js';
+import { listPollPositions } from '../../src/store/audit/positions.js';
 import { auditOf, objectsOf, PATIENTLY, scratchBridge, statusOf } from '../access/fixture.js';
 import { indicators } from '../conformance/fixture.js';
 import { taxiiClient } from '../support/bridge.js';
@@ -20,14 +20,11 @@ async function replicas(settings = {}) {
 }
 
 test('an account that is added, rotated or disabled on one replica is so on the other', async () => {
-  const { clock, bridges, account, clients } = await replicas();
+  const { bridges, account, clients } = await replicas();
   expect(await statusOf(clients[1])).toBe(200);
-  const rotated = taxiiClient(
-    bridges[1].url,
-    await rotateSecret(bridges[0].store, account.name, 0, clock.now()),
-  );
+  const rotated = taxiiClient(bridges[1].url, await rotateSecret(bridges[0].context, account.name, 0));
   expect([await statusOf(rotated), await statusOf(clients[1])]).toEqual([200, 401]);
-  await changeAccount(bridges[0].store, account.name, { disabled: true }, clock.now());
+  await changeAccount(bridges[0].context, account.name, { disabled: true });
   await expect.poll(() => statusOf(rotated), PATIENTLY).toBe(401);
 });
 

@@ -52,7 +52,7 @@ test('while the database is down requests get 503 with Retry-After, and afterwar
 });
 
 test('a query that gets no answer is given up as an outage, and a mistaken one is no outage', async () => {
-  const store = openPostgresStore(process.env.TEST_POSTGRES_URL, 2000);
+  const store = openPostgresStore(process.env.TEST_POSTGRES_URL, { patienceMs: 2000 });
   onTestFinished(store.close);
   await expect(sql`select pg_sleep(60)`.execute(store.read)).rejects.toSatisfy(isUnavailable);
   await eventually(() =>

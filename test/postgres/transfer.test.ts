@@ -2,14 +2,14 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { sql } from 'kysely';
 import { expect, onTestFinished, test } from 'vitest';
-import { writeBackup } from '../../src/cli/operations/backup.js';
-import { moveToPostgres } from '../../src/cli/operations/move.js';
-import { restoreBackup } from '../../src/cli/operations/restore.js';
+import { writeBackup } from '../../src/operations/backup/backup.js';
+import { moveToPostgres } from '../../src/operations/backup/move.js';
+import { restoreBackup } from '../../src/operations/backup/restore.js';
 import { openSqliteStore } from '../../src/store/drivers/sqlite.js';
 import { openStore } from '../../src/store/open.js';
 import { writeState } from '../../src/store/state.js';
-import { acquireSyncLock } from '../../src/store/sync-lock.js';
-import { indicator, poller, startRig } from '../operations/rig.js';
+import { acquireSyncLock } from '../../src/store/sync/lock.js';
+import { backupScene, indicator, poller } from '../operations/rig.js';
 import { databaseFor } from '../support/postgres.js';
 import { scratchFolder } from '../support/scratch.js';
 import { addCollection } from '../support/store.js';
@@ -35,7 +35,7 @@ async function opened(opening) {
 }
 
 test('a move keeps every row, and pollers, statuses and the outbox go on where they were', async () => {
-  const rig = await startRig({ 'database-url': '' });
+  const rig = await backupScene({ 'database-url': '' });
   const { alpha, dataDir } = rig;
   await rig.analyst.submit(alpha, { title: 'Ünïcode 🛰', body: 'pulled.example.com' });
   await rig.settle();

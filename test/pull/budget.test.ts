@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { DAY, HOUR, MINUTE } from '../../src/clock/duration.js';
 import { manualClock } from '../support/clock.js';
-import { address, startRig } from './rig.js';
+import { address, pullScene } from './rig.js';
 
 const DEFAULT_INTERVALS = { syncInterval: MINUTE, reconcileInterval: 6 * HOUR };
 const MIDNIGHT = Date.UTC(2026, 0, 15);
@@ -10,7 +10,7 @@ const counted = (calls) => calls.filter((call) => call.counted);
 const bodyOf = (n) => Array.from({ length: 20 }, (_, at) => address(n * 20 + at)).join('\n');
 
 test('an idle cycle costs one listing call, however many enclaves there are', async () => {
-  const rig = await startRig({ settings: DEFAULT_INTERVALS });
+  const rig = await pullScene({ settings: DEFAULT_INTERVALS });
   for (let n = 0; n < 20; n++) await rig.submit(address(n), { enclave: rig.addEnclave(`Enclave ${n}`) });
   await rig.run(MINUTE);
   const cycle = counted(await rig.proxy.during(rig.cycle));
@@ -26,7 +26,7 @@ test.each([
   ['the hub', {}],
   ['a service with only the documented operations', { documentedOnly: true }],
 ])('a new report of 20 values costs at most 3 calls, amortised, against %s', async (_, variant) => {
-  const rig = await startRig({ variant, settings: { ...DEFAULT_INTERVALS, backfill: DAY } });
+  const rig = await pullScene({ variant, settings: { ...DEFAULT_INTERVALS, backfill: DAY } });
   await rig.run(10 * MINUTE);
   const idle = counted(await rig.proxy.during(() => rig.run(10 * MINUTE)));
   for (let n = 0; n < 20; n++) await rig.submit(bodyOf(n), { tags: ['tlp-green'] });
@@ -36,7 +36,7 @@ test.each([
 });
 
 test('a new report that arrives alone costs 3 calls', async () => {
-  const rig = await startRig({ settings: { ...DEFAULT_INTERVALS, backfill: DAY } });
+  const rig = await pullScene({ settings: { ...DEFAULT_INTERVALS, backfill: DAY } });
   await rig.run(MINUTE);
   await rig.submit(bodyOf(0));
   const calls = counted(await rig.proxy.during(rig.cycle));
@@ -48,7 +48,7 @@ test.each([
   ['the hub', {}],
   ['a service with only the documented operations', { documentedOnly: true }],
 ])('a day on a quota of 300 stays within it and stays useful, against %s', async (_, variant) => {
-  const rig = await startRig({
+  const rig = await pullScene({
     variant: { ...variant, dailyQuota: 300 },
     settings: DEFAULT_INTERVALS,
     clock: manualClock(MIDNIGHT - 10 * DAY),
@@ -86,7 +86,7 @@ test.each([
 });
 
 test("what the company's other tools use is taken from pull's share, and the reserve stays free", async () => {
-  const rig = await startRig({
+  const rig = await pullScene({
     settings: { ...DEFAULT_INTERVALS, quotaReserve: 0.5 },
     clock: manualClock(MIDNIGHT + 20 * HOUR),
   });
@@ -100,7 +100,7 @@ test("what the company's other tools use is taken from pull's share, and the res
 });
 
 test('a backfill resumes after a restart without reading a report twice', async () => {
-  const rig = await startRig({ settings: { ...DEFAULT_INTERVALS, backfill: 10 * DAY } });
+  const rig = await pullScene({ settings: { ...DEFAULT_INTERVALS, backfill: 10 * DAY } });
   for (let n = 0; n < 70; n++) {
     await rig.submit(address(n));
     rig.clock.advance(HOUR);
@@ -110,7 +110,7 @@ test('a backfill resumes after a restart without reading a report twice', async 
   rig.proxy.inject('delay', {
     match: () => rig.proxy.calls.filter(isValues).length === 20 && stop.abort(),
   });
-  await rig.pull.runOnce(stop.signal);
+  await rig.bridge.duties.pull.run(stop.signal);
   expect((await rig.values()).length).toBeLessThan(70);
 
   await rig.restart();

@@ -1,14 +1,14 @@
 import { describe, expect, test } from 'vitest';
 import { DAY, MINUTE } from '../../src/clock/duration.js';
 import { updateEnclave } from '../../src/hub/admin/enclaves.js';
-import { isReconciledSince, reconcileNow } from '../../src/pull/reconciled.js';
-import { RECONCILED, startRig, tlpOf } from './rig.js';
+import { isReconciledSince, reconcileNow } from '../../src/service/pull/reconciled.js';
+import { pullScene, RECONCILED, tlpOf } from './rig.js';
 
 const [A, B] = ['203.0.113.7', '203.0.113.8'];
 
 /** A report with two values, published two days after it was written: no recent listing shows it. */
 async function published(variant = {}) {
-  const rig = await startRig({ variant, settings: { backfill: 3 * DAY } });
+  const rig = await pullScene({ variant, settings: { backfill: 3 * DAY } });
   const beta = rig.addEnclave('Beta');
   rig.hub.score(A, 2);
   const id = await rig.submit(`${A} and ${B}`, { tags: ['old', 'tlp-green'] });
@@ -69,7 +69,7 @@ describe.each([
   ['reading values', /\{id\}\/indicators/, {}],
 ])('while %s keeps failing', (_, match, variant) => {
   async function heldUp(marking) {
-    const rig = await startRig({ variant, settings: { collections: { '*': { redact: true } } } });
+    const rig = await pullScene({ variant, settings: { collections: { '*': { redact: true } } } });
     const id = await rig.submit(A, { tags: [marking] });
     await rig.run();
     const before = await rig.named('Report');
@@ -165,7 +165,7 @@ describe.each([
   });
 
   test('a value that was whitelisted before its report came is never served', async () => {
-    const rig = await startRig({ variant, settings: { backfill: DAY } });
+    const rig = await pullScene({ variant, settings: { backfill: DAY } });
     await rig.analyst.whitelist(A);
     await rig.submit(`${A} and ${B}`);
     await rig.run();
@@ -177,7 +177,7 @@ describe.each([
   });
 
   test('values that belong to no report are published, old and new', async () => {
-    const rig = await startRig({ variant, settings: { backfill: 20 * DAY } });
+    const rig = await pullScene({ variant, settings: { backfill: 20 * DAY } });
     await rig.submit('A report, so that the enclave is no pure feed');
     await rig.analyst.submitValues(rig.alpha, A);
     rig.clock.advance(10 * DAY);
@@ -192,7 +192,7 @@ describe.each([
 });
 
 test('the indicator list alone finds values that belong to no report', async () => {
-  const rig = await startRig({ variant: { without: /2\.0\/.*search/ }, settings: { backfill: 20 * DAY } });
+  const rig = await pullScene({ variant: { without: /2\.0\/.*search/ }, settings: { backfill: 20 * DAY } });
   await rig.analyst.submitValues(rig.alpha, A);
   rig.clock.advance(10 * DAY);
   await rig.run();
@@ -200,7 +200,7 @@ test('the indicator list alone finds values that belong to no report', async () 
 });
 
 test("an entry that leaves a source's feed is revoked in the feed's collection", async () => {
-  const rig = await startRig();
+  const rig = await pullScene();
   const feed = rig.hub.score(A, 3);
   rig.hub.score(B, 3);
   await rig.run(15 * MINUTE);
@@ -216,7 +216,7 @@ test.each([
 ])(
   "a value that the searches show first keeps its report's marking, in an enclave with %s",
   async (_, others) => {
-    const rig = await startRig();
+    const rig = await pullScene();
     for (const body of others) await rig.submit(body);
     await rig.run();
     await rig.submit(A, { tags: ['tlp-red'] });
@@ -231,7 +231,7 @@ test.each([
 );
 
 test('enclaves are gained with their history, renamed, lost and regained', async () => {
-  const rig = await startRig();
+  const rig = await pullScene();
   const beta = rig.hub.addEnclave('Beta Team', { type: 'COMMUNITY' });
   rig.hub.grant(rig.analyst, beta);
   await rig.submit(A, { enclave: beta });
@@ -268,7 +268,7 @@ test('enclaves are gained with their history, renamed, lost and regained', async
 });
 
 test('an enclave whose id is no version 4 UUID gets a collection id that is one', async () => {
-  const rig = await startRig();
+  const rig = await pullScene();
   const enclave = rig.addEnclave('Community', { id: '28177710-9cb8-aa2f-29e8-135c14365e80' });
   await rig.submit(A, { enclave });
   await rig.run();
@@ -282,7 +282,7 @@ test.each([
 ])(
   'a marking that is added just after a report was read needs no reconciliation, on %s',
   async (_, variant) => {
-    const rig = await startRig({
+    const rig = await pullScene({
       variant,
       settings: { syncInterval: 2 * MINUTE, reconcileInterval: DAY, backfill: DAY },
     });
@@ -296,7 +296,7 @@ test.each([
 );
 
 test('reconciliation can be asked for at once, and says when it is through', async () => {
-  const rig = await startRig({ settings: { reconcileInterval: DAY } });
+  const rig = await pullScene({ settings: { reconcileInterval: DAY } });
   await rig.submit(A);
   await rig.run(MINUTE);
   rig.hub.score(A, 3);

@@ -1,8 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { resolveSettings } from '../../src/cli/settings/resolve.js';
 import { DAY, MINUTE } from '../../src/clock/duration.js';
+import { resolveSettings } from '../../src/config/resolve.js';
 import { updateEnclave } from '../../src/hub/admin/enclaves.js';
 import { addRedactionTerm } from '../../src/hub/admin/redaction.js';
 import { loadMappings } from '../../src/mapping/tables/load.js';
@@ -10,18 +10,18 @@ import { appendVersions } from '../../src/store/ledger/append.js';
 import { findVersions } from '../../src/store/ledger/lookup.js';
 import { removeVersions } from '../../src/store/ledger/remove.js';
 import { scratchFolder } from '../support/scratch.js';
-import { RECONCILED, startRig, tlpOf } from './rig.js';
+import { pullScene, RECONCILED, tlpOf } from './rig.js';
 
 const [A, B] = ['203.0.113.7', '203.0.113.8'];
 
 /** The `collections` setting, from YAML as an operator writes it. */
 const configured = (yaml) =>
   resolveSettings({ flags: {}, variables: { BRIDGE_COLLECTIONS: yaml } }).collections;
-const withCollections = (yaml) => startRig({ settings: { collections: configured(yaml), backfill: DAY } });
+const withCollections = (yaml) => pullScene({ settings: { collections: configured(yaml), backfill: DAY } });
 
 async function reconfigure(rig, yaml) {
   await rig.restart({ collections: configured(yaml) });
-  expect(await rig.proxy.during(() => rig.pull.publishOnce())).toEqual([]);
+  expect(await rig.proxy.during(() => rig.bridge.duties.publish.run())).toEqual([]);
 }
 
 test('only exposed enclaves are read, and one that is exposed later is backfilled', async () => {
@@ -44,7 +44,7 @@ test('only exposed enclaves are read, and one that is exposed later is backfille
 });
 
 test('enclaves of one name get different titles and aliases', async () => {
-  const rig = await startRig();
+  const rig = await pullScene();
   const twin = rig.addEnclave('Alpha!');
   await rig.run();
   updateEnclave(rig.hub.db, rig.alpha, { name: 'First' });
@@ -111,7 +111,7 @@ test('changed mappings republish what they affect, with no upstream call', async
   const folder = scratchFolder();
   writeFileSync(join(folder, 'lifetimes.json'), '{ "default": "180d", "types": { "ipv4": "7d" } }');
   await rig.restart({ mappings: loadMappings(folder) });
-  expect(await rig.proxy.during(() => rig.pull.publishOnce())).toEqual([]);
+  expect(await rig.proxy.during(() => rig.bridge.duties.publish.run())).toEqual([]);
   const added = (await rig.versions()).slice(before.length);
   expect(added).toMatchObject([{ name: A, valid_until: '2026-01-23T00:00:00.000Z' }]);
 });

@@ -1,18 +1,18 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { describeBackfill } from '../../src/cli/pull/progress.js';
+import { describeBackfill } from '../../src/cli/sync/progress.js';
 import { systemClock } from '../../src/clock/clock.js';
 import { DAY, HOUR, MINUTE } from '../../src/clock/duration.js';
-import { BUILT_IN_HUB, bindUpstream } from '../../src/pull/binding.js';
-import { readAudit } from '../../src/store/access/audit.js';
-import { readSyncStatus } from '../../src/store/pull/status.js';
-import { acquireSyncLock } from '../../src/store/sync-lock.js';
+import { bindUpstream } from '../../src/service/pull/binding.js';
+import { readAudit } from '../../src/store/audit/audit.js';
+import { acquireSyncLock } from '../../src/store/sync/lock.js';
+import { readSyncStatus } from '../../src/store/sync/status.js';
 import { runCli, upstreamVariables } from '../support/cli.js';
 import { manualClock } from '../support/clock.js';
 import { scratchFolder } from '../support/scratch.js';
 import { scratchStore } from '../support/store.js';
-import { address, startRig } from './rig.js';
+import { address, pullScene } from './rig.js';
 
 const [A, B] = ['203.0.113.7', '203.0.113.8'];
 
@@ -27,7 +27,7 @@ function cli(rig, ...args) {
 }
 
 test('sync --once publishes what is new however lately it ran, and fails when it cannot sync', async () => {
-  const rig = await startRig({ clock: systemClock });
+  const rig = await pullScene({ clock: systemClock });
   await rig.analyst.submit(rig.alpha, { body: A });
   expect((await cli(rig, 'sync', '--once', '--json')).json()).toMatchObject({
     published: { alpha: 4 },
@@ -55,11 +55,11 @@ test('sync --once publishes what is new however lately it ran, and fails when it
 });
 
 test('withdraw takes a defanged value, and restore says what still blocks it', async () => {
-  const rig = await startRig({ settings: { neverPublish: ['203.0.113.8/29'] } });
+  const rig = await pullScene({ settings: { neverPublish: ['203.0.113.8/29'] } });
   await rig.submit(A);
   await rig.run();
   const withdrawn = await cli(rig, 'withdraw', '203[.]0[.]113[.]7', '--reason', 'Our gateway', '--json');
-  expect(withdrawn.json()).toEqual({ value: A, reason: 'Our gateway', revoked: { alpha: 1 } });
+  expect(withdrawn.json()).toMatchObject({ value: A, reason: 'Our gateway', revoked: { alpha: 1 } });
   expect(await rig.values()).toEqual([]);
   expect((await cli(rig, 'withdraw', '--list')).stdout).toMatch(/203.0.113.7 +Our gateway .* to be added/);
 
@@ -68,7 +68,7 @@ test('withdraw takes a defanged value, and restore says what still blocks it', a
     state: 'restored',
     stillBlockedBy: null,
   });
-  await rig.pull.publishOnce();
+  await rig.bridge.duties.publish.run();
   expect(await rig.values()).toEqual([A]);
   const audited = [];
   for await (const { action, detail } of readAudit(rig.store.read)) audited.push([action, detail.value]);
@@ -83,7 +83,9 @@ test('withdraw takes a defanged value, and restore says what still blocks it', a
 });
 
 test('withdraw refuses a missing reason, and a data dir that no server has used', async () => {
-  const args = ['withdraw', A, '--data-dir', scratchFolder()];
+  const place = ['--data-dir', scratchFolder()];
+  await runCli(['account', 'add', 'early', ...place]);
+  const args = ['withdraw', A, ...place];
   expect((await runCli(args)).code).toBe(2);
   expect(await runCli([...args, '--reason', 'Ours'])).toMatchObject({
     code: 1,
@@ -93,7 +95,7 @@ test('withdraw refuses a missing reason, and a data dir that no server has used'
 
 test('revocations lists a held sweep and approves it', async () => {
   const clock = manualClock(Date.now() - DAY);
-  const rig = await startRig({ clock, settings: { massRevocation: 20, backfill: DAY } });
+  const rig = await pullScene({ clock, settings: { massRevocation: 20, backfill: DAY } });
   const ids = [];
   for (let n = 0; n < 10; n++) ids.push(await rig.submit(address(n)));
   await rig.run();
@@ -103,12 +105,12 @@ test('revocations lists a held sweep and approves it', async () => {
     { alias: 'alpha', objects: 20 },
   ]);
   expect((await cli(rig, 'revocations', 'approve', 'alpha')).code).toBe(0);
-  await rig.pull.publishOnce();
+  await rig.bridge.duties.publish.run();
   expect(await rig.values()).toEqual([]);
 });
 
 test('mappings check shows what a table would republish, changes nothing, and names a mistake', async () => {
-  const rig = await startRig();
+  const rig = await pullScene();
   rig.hub.score(A, 3);
   rig.hub.score(B, 1);
   await rig.submit(`${A} ${B}`);
@@ -131,7 +133,7 @@ test('mappings check shows what a table would republish, changes nothing, and na
     { type: 'indicator', effect: 'revoked', count: 1, examples: [{ name: B }] },
     { type: 'report', effect: 'changed', count: 1 },
   ]);
-  await rig.pull.publishOnce();
+  await rig.bridge.duties.publish.run();
   expect(await rig.versions()).toEqual(before);
 
   writeFileSync(join(folder, 'severity.json'), '{ "levels": 3 }');
@@ -145,7 +147,9 @@ test('a database refuses another upstream until it is told that the service move
   const store = await scratchStore();
   await bindUpstream(store, 'https://one.example/', false);
   await bindUpstream(store, 'https://ONE.example', false);
-  await expect(bindUpstream(store, BUILT_IN_HUB, false)).rejects.toThrow('Is BRIDGE_UPSTREAM_URL missing?');
+  await expect(bindUpstream(store, { key: 'a', enclaveIds: [] }, false)).rejects.toThrow(
+    'Is BRIDGE_UPSTREAM_URL missing?',
+  );
   await expect(bindUpstream(store, 'https://two.example', false)).rejects.toThrow('--upstream-moved');
   await bindUpstream(store, 'https://two.example', true);
   await bindUpstream(store, 'https://two.example', false);
@@ -154,7 +158,7 @@ test('a database refuses another upstream until it is told that the service move
 test('a backfill on a small quota shows its progress, with an estimate that holds', async () => {
   const clock = manualClock(Date.UTC(2026, 0, 1));
   const settings = { syncInterval: HOUR, reconcileInterval: 7 * DAY, backfill: 10 * DAY };
-  const rig = await startRig({ clock, variant: { dailyQuota: 300 }, settings });
+  const rig = await pullScene({ clock, variant: { dailyQuota: 300 }, settings });
   for (let n = 0; n < 120; n++) {
     await rig.submit(address(n));
     clock.advance(2 * HOUR - 1);

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { DAY, HOUR, MINUTE } from '../../src/clock/duration.js';
-import { readPullState } from '../../src/store/pull/state.js';
-import { address, RECONCILED, startRig, tlpOf } from './rig.js';
+import { readPullState } from '../../src/store/sync/state.js';
+import { address, pullScene, RECONCILED, tlpOf } from './rig.js';
 
 const A = '203.0.113.7';
 const ALWAYS = Number.POSITIVE_INFINITY;
@@ -22,7 +22,7 @@ describe.each([
   ['exclusive', true],
 ])('with %s time bounds', (_, exclusiveBounds) => {
   test('ties that straddle a page, and more than a page on one millisecond, are all read', async () => {
-    const rig = await startRig({ variant: { exclusiveBounds }, settings: { backfill: DAY } });
+    const rig = await pullScene({ variant: { exclusiveBounds }, settings: { backfill: DAY } });
     const values = await submitMany(rig, 3, { first: 200 });
     for (const [first, count] of [
       [0, 30],
@@ -42,7 +42,7 @@ describe.each([
   });
 
   test('an absence of several days, longer than a window of the list, loses nothing', async () => {
-    const rig = await startRig({
+    const rig = await pullScene({
       variant: { exclusiveBounds, documentedOnly: true },
       settings: { backfill: DAY, reconcileInterval: 30 * DAY },
     });
@@ -56,7 +56,7 @@ describe.each([
 });
 
 test('ties that no listing can reach raise a warning', async () => {
-  const rig = await startRig({ variant: { documentedOnly: true }, settings: { backfill: DAY } });
+  const rig = await pullScene({ variant: { documentedOnly: true }, settings: { backfill: DAY } });
   const beta = rig.addEnclave('Beta');
   const [earlier] = await submitMany(rig, 1, { first: 100 });
   rig.clock.advance(1);
@@ -70,7 +70,7 @@ test('ties that no listing can reach raise a warning', async () => {
 });
 
 test('a search that reaches its cap is split by time until all of it is read', async () => {
-  const rig = await startRig({ settings: { backfill: DAY } });
+  const rig = await pullScene({ settings: { backfill: DAY } });
   await rig.submit('A report');
   await rig.analyst.submitValues(rig.alpha, A);
   rig.clock.advance(HOUR);
@@ -87,7 +87,7 @@ test('a search that reaches its cap is split by time until all of it is read', a
 });
 
 test('more entries on one instant than a search can show raise a warning', async () => {
-  const rig = await startRig({ settings: { backfill: DAY } });
+  const rig = await pullScene({ settings: { backfill: DAY } });
   await rig.analyst.submitValues(rig.alpha, A);
   const change = (page) => ({ ...page, responseMetadata: { totalItems: 10_000 * page.items.length } });
   rig.proxy.inject({ kind: 'rewrite', change }, { match: '2.0/indicators/search', times: ALWAYS });
@@ -96,7 +96,7 @@ test('more entries on one instant than a search can show raise a warning', async
 });
 
 test('reports that reach the list late, below a full page of later ones, need no reconciliation', async () => {
-  const rig = await startRig({ settings: { syncInterval: MINUTE, reconcileInterval: DAY, backfill: DAY } });
+  const rig = await pullScene({ settings: { syncInterval: MINUTE, reconcileInterval: DAY, backfill: DAY } });
   await rig.run();
   const late = await rig.submit(A);
   const values = await submitMany(rig, 30);
@@ -110,7 +110,7 @@ test('reports that reach the list late, below a full page of later ones, need no
 });
 
 test('a report waits for a slow extraction', async () => {
-  const rig = await startRig({ variant: { slowExtractionMs: 7 * MINUTE } });
+  const rig = await pullScene({ variant: { slowExtractionMs: 7 * MINUTE } });
   await rig.submit(A);
   await rig.run(6 * MINUTE);
   expect(await rig.live('report')).toEqual([]);
@@ -120,7 +120,7 @@ test('a report waits for a slow extraction', async () => {
 });
 
 test('an extraction that does not end delays its report for a bounded time, and is retried', async () => {
-  const rig = await startRig();
+  const rig = await pullScene();
   rig.hub.pauseExtraction();
   await rig.submit(A, { tags: ['tlp-red'] });
   await rig.run(16 * MINUTE);
@@ -138,7 +138,7 @@ test.each([
   ['ahead', 2 * DAY],
   ['behind', -2 * DAY],
 ])('a service whose clock is two days %s loses nothing', async (_, skew) => {
-  const rig = await startRig({ skew, settings: { backfill: DAY } });
+  const rig = await pullScene({ skew, settings: { backfill: DAY } });
   const values = await submitMany(rig, 2);
   await rig.run();
   values.push(...(await submitMany(rig, 27, { first: 100 })));
@@ -148,7 +148,7 @@ test.each([
 });
 
 test('a clock that steps back stops nothing, and versions stay in order', async () => {
-  const rig = await startRig();
+  const rig = await pullScene();
   const id = await rig.submit(A);
   await rig.run(10 * MINUTE);
   const before = await rig.named('Report');
@@ -168,7 +168,7 @@ test.each([
   ['the whitelist', /whitelist/],
   ['the indicator search', /2.0\/indicators\/search/],
 ])('one empty reply from %s changes nothing', async (_, match) => {
-  const rig = await startRig({
+  const rig = await pullScene({
     variant: { documentedOnly: false, without: /submissions/ },
     settings: { backfill: DAY },
   });
@@ -184,7 +184,7 @@ test.each([
 });
 
 test('a report that is missed by a listing and denied once is not revoked', async () => {
-  const rig = await startRig();
+  const rig = await pullScene();
   await rig.submit(A);
   await rig.run();
   const before = await rig.versions();
@@ -196,7 +196,7 @@ test('a report that is missed by a listing and denied once is not revoked', asyn
 });
 
 test('one malformed record blocks no other, and raises a warning', async () => {
-  const rig = await startRig({ settings: { backfill: DAY } });
+  const rig = await pullScene({ settings: { backfill: DAY } });
   const values = await submitMany(rig, 3);
   rig.proxy.inject('malformed', { match: LIST, times: ALWAYS });
   await rig.run();
@@ -205,7 +205,7 @@ test('one malformed record blocks no other, and raises a warning', async () => {
 });
 
 test('a report that keeps failing blocks no other', async () => {
-  const rig = await startRig({ settings: { backfill: DAY } });
+  const rig = await pullScene({ settings: { backfill: DAY } });
   const broken = await rig.submit(A);
   const values = await submitMany(rig, 12);
   const match = (call) => `${call.path} ${call.query.submissionId}`.includes(broken);
@@ -216,7 +216,7 @@ test('a report that keeps failing blocks no other', async () => {
 });
 
 test('an outage revokes nothing, is recorded, and is caught up with', async () => {
-  const rig = await startRig();
+  const rig = await pullScene();
   await rig.submit(A);
   await rig.run();
   const before = await rig.versions();

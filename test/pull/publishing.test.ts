@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { DAY, MINUTE } from '../../src/clock/duration.js';
-import { RECONCILED, startRig, tlpOf } from './rig.js';
+import { pullScene, RECONCILED, tlpOf } from './rig.js';
 
 const iso = (ms) => new Date(ms).toISOString();
 
@@ -9,7 +9,7 @@ describe.each([
   ['a service with only the documented operations', { documentedOnly: true }],
 ])('against %s', (_, variant) => {
   test('backfill and incremental sync publish reports and scored indicators', async () => {
-    const rig = await startRig({ variant, settings: { backfill: 10 * DAY } });
+    const rig = await pullScene({ variant, settings: { backfill: 10 * DAY } });
     await rig.submit('Before the horizon: 203.0.113.99');
     rig.clock.advance(11 * DAY);
     rig.hub.score('203.0.113.7', 3);
@@ -62,7 +62,7 @@ describe.each([
   });
 
   test('an unchanged enclave gives no new versions, across restarts too', async () => {
-    const rig = await startRig({ variant, settings: { backfill: 2 * DAY } });
+    const rig = await pullScene({ variant, settings: { backfill: 2 * DAY } });
     rig.hub.score('203.0.113.7', 2, { attributes: [{ type: 'MALWARE', value: 'Emotet' }] });
     await rig.submit('203.0.113.7 http://bad.example.com/a CVE-2024-3400', { tags: ['x'] });
     await rig.submit('No values at all');
@@ -79,7 +79,7 @@ describe.each([
 });
 
 test('one indicator serves all the reports that hold a value, at the loosest of their markings', async () => {
-  const rig = await startRig({ settings: { backfill: 7 * DAY } });
+  const rig = await pullScene({ settings: { backfill: 7 * DAY } });
   await rig.submit('203.0.113.7', { tags: ['tlp-red'] });
   rig.clock.advance(DAY);
   await rig.submit('Again 203.0.113.7', { tags: ['tlp:green'] });
@@ -99,7 +99,7 @@ test('one indicator serves all the reports that hold a value, at the loosest of 
 });
 
 test('what is referred to is served before what refers to it', async () => {
-  const rig = await startRig();
+  const rig = await pullScene();
   rig.hub.score('203.0.113.7', 3, { attributes: [{ type: 'MALWARE', value: 'Emotet' }] });
   await rig.submit('203.0.113.7 and CVE-2024-3400');
   await rig.run();
@@ -113,7 +113,7 @@ test('what is referred to is served before what refers to it', async () => {
 });
 
 test('attributes become entities, linked only where the service states the link', async () => {
-  const rig = await startRig();
+  const rig = await pullScene();
   const attributes = [
     { type: 'MALWARE', value: 'Emotet' },
     { type: 'THREAT_ACTOR', value: 'TA542' },
@@ -144,7 +144,7 @@ test('attributes become entities, linked only where the service states the link'
 });
 
 test("the service's own validity wins over the lifetime table", async () => {
-  const rig = await startRig();
+  const rig = await pullScene();
   const [validFrom, validUntil] = [rig.clock.now() - 2 * DAY, rig.clock.now() + 3 * DAY];
   const feed = rig.hub.score('203.0.113.7', 3, { validFrom, validUntil });
   await rig.run(15 * MINUTE);
@@ -156,7 +156,7 @@ test("the service's own validity wins over the lifetime table", async () => {
 });
 
 test('a report is not served before its tags and scores are known', async () => {
-  const rig = await startRig();
+  const rig = await pullScene();
   await rig.run();
   rig.hub.score('203.0.113.7', 3);
   await rig.submit('203.0.113.7', { tags: ['tlp-red'] });
@@ -173,7 +173,7 @@ test('a report is not served before its tags and scores are known', async () => 
 });
 
 test('a type that the table lacks is counted, and blocks nothing', async () => {
-  const rig = await startRig();
+  const rig = await pullScene();
   await rig.submit('203.0.113.7 with the fingerprint abc');
   const change = (page) => ({ ...page, items: [...page.items, { indicatorType: 'JA3', value: 'abc' }] });
   rig.proxy.inject({ kind: 'rewrite', change }, { match: '{id}/indicators' });
@@ -183,7 +183,7 @@ test('a type that the table lacks is counted, and blocks nothing', async () => {
 });
 
 test("an edit of the text is a new sighting, and extends its values' lifetime", async () => {
-  const rig = await startRig();
+  const rig = await pullScene();
   const id = await rig.submit('203.0.113.7');
   rig.clock.advance(DAY);
   await rig.submit('Also 203.0.113.7');

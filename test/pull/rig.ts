@@ -1,21 +1,14 @@
 import { pino } from 'pino';
-import { expect, onTestFinished } from 'vitest';
+import { expect } from 'vitest';
 import { DAY, HOUR, MINUTE } from '../../src/clock/duration.js';
-import { loadMappings } from '../../src/mapping/tables/load.js';
-import { createPull } from '../../src/pull/pull.js';
 import { checkObject } from '../../src/stix/check.js';
 import { tlpOfMarking } from '../../src/stix/tlp.js';
 import { findCollection } from '../../src/store/collections.js';
-import { openStore } from '../../src/store/open.js';
-import { listWarnings } from '../../src/store/pull/warnings.js';
-import { connectUpstream } from '../../src/upstream/client.js';
+import { listWarnings } from '../../src/store/sync/warnings.js';
 import { manualClock } from '../support/clock.js';
-import { skewedClock, startFaultProxy } from '../support/fault-proxy.js';
-import { startHub } from '../support/hub.js';
-import { databaseFor } from '../support/postgres.js';
-import { makeFolder } from '../support/scratch.js';
+import { skewedClock } from '../support/fault-proxy.js';
+import { startScene } from '../support/scene.js';
 
-const SHIPPED = loadMappings();
 const logger = pino({ level: 'silent' });
 
 /** Long enough for a whole reconciliation and the second reading that confirms what it found. */
@@ -30,29 +23,17 @@ export const address = (n) => `198.${18 + (n >> 16)}.${(n >> 8) & 255}.${n & 255
  * Pull, a store, the fault proxy and a hub with the enclave "Alpha", on a clock that the test moves.
  * The intervals are closer together than the defaults, so that few cycles lie between reconciliations.
  */
-export async function startRig({ variant = {}, settings = {}, skew = 0, clock = manualClock() } = {}) {
-  const serviceClock = skewedClock(clock, skew);
-  const hub = await startHub({ clock: serviceClock });
-  const proxy = await startFaultProxy(hub.url, { clock: serviceClock, variant });
-  const folder = makeFolder();
-  const alpha = hub.addEnclave('Alpha');
-  const analyst = hub.addUser([alpha]);
-  const bridgeUser = hub.addUser([alpha]);
+export async function pullScene({
+  variant = {},
+  settings = {},
+  skew = 0,
+  clock = manualClock(),
+  serviceClock = skewedClock(clock, skew),
+} = {}) {
   let inForce = { syncInterval: 5 * MINUTE, reconcileInterval: HOUR / 2, backfill: 6 * DAY, ...settings };
-  let upstream: ReturnType<typeof connectUpstream>;
-
-  async function open(mappings) {
-    const credentials = { key: bridgeUser.apiKey, secret: bridgeUser.apiSecret };
-    upstream = connectUpstream({ url: proxy.url, ...credentials, rate: 0, clock, logger, env: {} });
-    rig.store = await openStore(rig.location);
-    const service = upstream.service('pull');
-    rig.pull = createPull({ store: rig.store, service, mappings, settings: inForce, clock, logger });
-  }
-
-  async function close() {
-    await upstream.close();
-    await rig.store.close();
-  }
+  const scene = await startScene({ variant, clock, serviceClock, logger, settings: asWritten(inForce) });
+  const { hub, proxy, analyst, bridgeUser } = scene;
+  const [alpha] = scene.ids;
 
   const rig = {
     clock,
@@ -61,9 +42,13 @@ export async function startRig({ variant = {}, settings = {}, skew = 0, clock = 
     alpha,
     analyst,
     bridgeUser,
-    location: { dataDir: folder.path, databaseUrl: await databaseFor(folder.path) },
-    store: undefined,
-    pull: undefined,
+    get bridge() {
+      return scene.bridge;
+    },
+    get store() {
+      return scene.bridge.store;
+    },
+    location: scene.bridge.location,
 
     addEnclave(name, options = {}) {
       const id = hub.addEnclave(name, options);
@@ -81,7 +66,7 @@ export async function startRig({ variant = {}, settings = {}, skew = 0, clock = 
     async run(duration = 0) {
       const end = clock.now() + duration;
       for (let rounds = 0; ; rounds++) {
-        const next = await rig.pull.runOnce();
+        const next = await rig.bridge.duties.pull.run();
         if (next > end) break;
         if (rounds > 5000) throw new Error('pull never comes to rest');
         clock.advance(Math.max(0, next - clock.now()));
@@ -92,10 +77,9 @@ export async function startRig({ variant = {}, settings = {}, skew = 0, clock = 
     /** Runs until the next listing has been made. */
     cycle: () => rig.run(inForce.syncInterval),
 
-    async restart({ mappings = SHIPPED, ...changes } = {}) {
-      await close();
+    async restart({ mappings = undefined, ...changes } = {}) {
       inForce = { ...inForce, ...changes };
-      await open(mappings);
+      await scene.start(asWritten(changes), { mappings });
     },
 
     collection: (name = alpha) => findCollection(rig.store.read, name),
@@ -103,7 +87,11 @@ export async function startRig({ variant = {}, settings = {}, skew = 0, clock = 
     /** Every version that is served, in the order in which a poller gets them. */
     async versions(name = alpha) {
       const { key } = await rig.collection(name);
-      const query = rig.store.read.selectFrom('ledger').select('json').where('collection', '=', key);
+      const query = rig.store.read
+        .selectFrom('ledger')
+        .select('json')
+        .where('collection', '=', key)
+        .where('withheld', '=', 0);
       return (await query.orderBy('date_added').execute()).map((row) => JSON.parse(row.json));
     },
 
@@ -137,12 +125,16 @@ export async function startRig({ variant = {}, settings = {}, skew = 0, clock = 
     },
   };
 
-  await open(SHIPPED);
-  onTestFinished(async () => {
-    await close();
-    await proxy.close();
-    await hub.close();
-    folder.remove();
-  });
   return rig;
+}
+
+/** Pull's settings as the configuration file has them. */
+function asWritten(settings) {
+  const units = { syncInterval: 'ms', reconcileInterval: 'ms', backfill: 'ms', extractionWait: 'ms' };
+  return Object.fromEntries(
+    Object.entries(settings).map(([name, value]) => [
+      name.replace(/[A-Z]/g, '-$&').toLowerCase(),
+      name === 'quotaReserve' ? `${value * 100}%` : units[name] ? value + units[name] : value,
+    ]),
+  );
 }

@@ -1,19 +1,17 @@
 import { expect, test } from 'vitest';
 import { DAY, MINUTE } from '../../src/clock/duration.js';
-import { withdrawValue } from '../../src/pull/blocks/withdraw.js';
-import { approveHeldRevocations, listHeldRevocations } from '../../src/store/pull/removals.js';
-import { recordRestoration } from '../../src/store/pull/withdrawals.js';
-import { address, RECONCILED, startRig } from './rig.js';
+import { approveHeldRevocations, listHeldRevocations } from '../../src/store/facts/removals.js';
+import { recordRestoration } from '../../src/store/suppressions/withdrawals.js';
+import { address, pullScene, RECONCILED } from './rig.js';
 
 const [A, B] = ['203.0.113.7', '203.0.113.8'];
 
-const withdraw = (rig, value) =>
-  withdrawValue(rig.store, { key: value, value, reason: 'Ours' }, rig.clock.now());
+const withdraw = (rig, value) => rig.bridge.withdraw(value).then(({ revoked }) => revoked);
 const restore = (rig, value) => rig.store.write((tx) => recordRestoration(tx, value));
 const whitelistOf = async (rig) => (await rig.analyst.get('/1.3/whitelist')).items.map(({ value }) => value);
 
 test('a withdrawal revokes everywhere at once in an outage, reaches the whitelist after it, and can be undone', async () => {
-  const rig = await startRig({ settings: { backfill: DAY } });
+  const rig = await pullScene({ settings: { backfill: DAY } });
   const beta = rig.addEnclave('Beta');
   rig.hub.score(A, 3, { attributes: [{ type: 'MALWARE', value: 'Emotet' }] });
   await rig.submit(`${A} ${B}`);
@@ -24,7 +22,7 @@ test('a withdrawal revokes everywhere at once in an outage, reaches the whitelis
   const end = rig.proxy.outage();
   expect(await withdraw(rig, A)).toEqual({ alpha: 1, beta: 1 });
   expect([await rig.values(), await rig.values(beta)]).toEqual([[B], []]);
-  await rig.pull.publishOnce();
+  await rig.bridge.duties.publish.run();
   expect(await rig.live('relationship')).toEqual([]);
   await rig.expectSound();
   await rig.cycle();
@@ -43,7 +41,7 @@ test('a withdrawal revokes everywhere at once in an outage, reaches the whitelis
 });
 
 test('restoring leaves alone a whitelist entry that the company made, however lately', async () => {
-  const rig = await startRig();
+  const rig = await pullScene();
   await rig.submit(A);
   await rig.run();
   await rig.analyst.whitelist(A);
@@ -56,7 +54,7 @@ test('restoring leaves alone a whitelist entry that the company made, however la
 });
 
 test('a whitelist entry that the service cannot remove raises a warning', async () => {
-  const rig = await startRig({ variant: { documentedOnly: true }, settings: { backfill: DAY } });
+  const rig = await pullScene({ variant: { documentedOnly: true }, settings: { backfill: DAY } });
   await rig.submit(A);
   await rig.run();
   await withdraw(rig, A);
@@ -68,7 +66,7 @@ test('a whitelist entry that the service cannot remove raises a warning', async 
 });
 
 test('the never-publish list covers subdomains, URLs, mail addresses and blocks, with no upstream call', async () => {
-  const rig = await startRig();
+  const rig = await pullScene();
   const kept = ['198.51.100.7', 'notexample.com'];
   await rig.submit(
     `${A} http://${B}/x http://www.example.com/a bob@example.com 2001:db8::7 ${kept.join(' ')}`,
@@ -79,7 +77,7 @@ test('the never-publish list covers subdomains, URLs, mail addresses and blocks,
 
   async function valuesWith(neverPublish) {
     await rig.restart({ neverPublish });
-    expect(await rig.proxy.during(() => rig.pull.publishOnce())).toEqual([]);
+    expect(await rig.proxy.during(() => rig.bridge.duties.publish.run())).toEqual([]);
     return rig.values();
   }
   expect(await valuesWith(['203.0.113.0/24', 'Example.com', '2001:db8::/32'])).toEqual(kept);
@@ -88,7 +86,7 @@ test('the never-publish list covers subdomains, URLs, mail addresses and blocks,
 });
 
 async function afterDeleting(count) {
-  const rig = await startRig({ settings: { massRevocation: 20, backfill: DAY } });
+  const rig = await pullScene({ settings: { massRevocation: 20, backfill: DAY } });
   const ids = [];
   for (let n = 0; n < 24; n++) ids.push(await rig.submit(address(n)));
   await rig.run();
@@ -113,13 +111,13 @@ test('deletions that take most of a collection wait for approval, and whitelisti
 
   const { key } = await rig.collection();
   await rig.store.write((tx) => approveHeldRevocations(tx, key, rig.clock.now()));
-  await rig.pull.publishOnce();
+  await rig.bridge.duties.publish.run();
   expect(await rig.values()).toHaveLength(4);
   expect(await listHeldRevocations(rig.store.read)).toEqual([]);
 });
 
 test('a hold ends by itself when the reports come back', async () => {
-  const rig = await startRig({ settings: { massRevocation: 20, backfill: DAY } });
+  const rig = await pullScene({ settings: { massRevocation: 20, backfill: DAY } });
   const elsewhere = rig.hub.addEnclave('Elsewhere');
   rig.hub.grant(rig.analyst, elsewhere);
   const ids = [];
@@ -137,7 +135,7 @@ test('a hold ends by itself when the reports come back', async () => {
 });
 
 test('a value that a report marks as whitelisted is withheld though the whitelist cannot be read', async () => {
-  const rig = await startRig({ settings: { backfill: DAY } });
+  const rig = await pullScene({ settings: { backfill: DAY } });
   await rig.run();
   rig.proxy.inject(
     { kind: 'reply', status: 403 },

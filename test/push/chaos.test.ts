@@ -7,7 +7,7 @@ import { startHub } from '../support/hub.js';
 import { seededRandom } from '../support/random.js';
 import { scratchFolder } from '../support/scratch.js';
 import { restlessPartner } from './partner.js';
-import { startRig } from './rig.js';
+import { pushScene } from './rig.js';
 
 // PUSH_SEEDS=200 runs many more.
 const seeds = Array.from({ length: Number(process.env.PUSH_SEEDS ?? 3) }, (_, n) => n + 1);
@@ -16,7 +16,7 @@ it.each(seeds)(
   'each report ends upstream once, at its newest, through faults and crashes (seed %i)',
   async (seed) => {
     const random = seededRandom(seed);
-    const rig = await startRig();
+    const rig = await pushScene();
     const partner = restlessPartner(random);
     rig.proxy.injectAtRandom({ seed, rate: 0.25 });
     const statuses = [];

@@ -5,10 +5,10 @@ import { runCli } from '../support/cli.js';
 import { manualClock } from '../support/clock.js';
 import { scratchFolder } from '../support/scratch.js';
 import { indicator, report, withPattern } from './objects.js';
-import { startRig } from './rig.js';
+import { pushScene } from './rig.js';
 
 async function startCommands() {
-  const rig = await startRig({ clock: manualClock(Date.now()) });
+  const rig = await pushScene({ clock: manualClock(Date.now()) });
   return { rig, run: (...args) => runCli(args, { env: rig.env }) };
 }
 

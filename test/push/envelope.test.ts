@@ -1,7 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { loadMappings } from '../../src/mapping/tables/load.js';
-import { checkObjects } from '../../src/push/candidates.js';
+import { checkObjects } from '../../src/intake/candidates.js';
 import {
   EnvelopeError,
   MAX_BODY_BYTES,
@@ -9,8 +8,9 @@ import {
   MAX_JSON_NODES,
   MAX_OBJECTS,
   readEnvelope,
-} from '../../src/push/envelope.js';
-import { inReferenceOrder } from '../../src/push/references.js';
+} from '../../src/intake/envelope.js';
+import { inReferenceOrder } from '../../src/intake/references.js';
+import { loadMappings } from '../../src/mapping/tables/load.js';
 import { idsOf, indicator, report, stix, withPattern } from './objects.js';
 
 it('refuses more indicator values than fit in memory', () => {
@@ -62,23 +62,23 @@ describe('reading a body', () => {
 
   it.each([
     ['', /^400 The body is empty/],
-    [
-      '{"objects": [\n  {"a": 1},\n]}',
-      /^400 .*expected a value but found "]" at position 26 \(line 3, column 1\)/,
-    ],
-    ['{"objects": [{"a": "C:\\Windows"}]}', /^400 .*valid escape.* position 22/],
-    ["{'objects': []}", /^400 .*double quotes.* position 1 /],
-    ['{"objects": [{"a": "cut', /^400 .*closing quote but found the end of the body/],
-    ['{"a":1}\n{"a":2}', /^400 .*expected the end of the body.*line 2, column 1/],
+    ['{"objects": [\n  {"a": 1},\n]}', /^400 .*line 3, column 1 \(position 26\): value expected/],
+    ['{"objects": [{"a": "C:\\Windows"}]}', /^400 .*position 19.*invalid escape/],
+    ["{'objects': []}", /^400 .*position 1\).*double quotes/],
+    ['{"objects": [{"a": "cut', /^400 .*no closing quote/],
+    ['{"a":1}\n{"a":2}', /^400 .*line 2, column 1.*end of file expected/],
+    [Buffer.from('{}', 'utf16le'), /^400 .*UTF-16/],
     ['42', /^422 .*envelope/],
     ['{"objects": {}}', /^422 .*no `objects` list/],
   ])('refuses %j', (body, reason) => {
     expect(refusal(body)).toMatch(reason);
   });
 
-  it('says where UTF-8 breaks, passing over a real replacement character', () => {
+  it('refuses broken UTF-8, and keeps a real replacement character', () => {
     const body = Buffer.concat([Buffer.from('["\uFFFDé",\n"caf'), Buffer.from([0xe9]), Buffer.from('"]')]);
-    expect(refusal(body)).toMatch(/^400 .*byte 0xe9 at offset 14 \(line 2, column 5\)/);
+    expect(refusal(body)).toMatch(/^400 .*not valid UTF-8/);
+    const text = '\uFFFD <meta charset="windows-1252"> é';
+    expect(readEnvelope(Buffer.from(JSON.stringify([text]))).objects).toEqual([text]);
   });
 
   it('finds a fault at or after the point where valid JSON was spoilt', () => {
@@ -90,7 +90,7 @@ describe('reading a body', () => {
         const reason = refusal(text.slice(0, at) + character + text.slice(at));
         if (!reason.startsWith('400')) return;
         // A token is reported from its start, and no number is longer than this.
-        expect(Number(/at position (\d+)/.exec(reason)[1])).toBeGreaterThan(at - 25);
+        expect(Number(/position (\d+)/.exec(reason)[1])).toBeGreaterThan(at - 25);
       }),
       { seed: 3, numRuns: 500 },
     );

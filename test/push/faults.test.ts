@@ -1,15 +1,15 @@
 import { describe, expect, it } from 'vitest';
 import { DAY, HOUR } from '../../src/clock/duration.js';
-import { dropFailures, listFailures, retryFailures } from '../../src/store/push/failures.js';
+import { dropFailures, listFailures, retryFailures } from '../../src/store/outbox/failures.js';
 import {
   failedEntries,
   listWaiting,
   recentStatuses,
   summariseOutbox,
-} from '../../src/store/push/overview.js';
-import { prunePushes } from '../../src/store/push/retention.js';
+} from '../../src/store/outbox/overview.js';
+import { prunePushes } from '../../src/store/outbox/retention.js';
 import { domains, entryOf, indicator, lines, marked, report, revise } from './objects.js';
-import { startRig } from './rig.js';
+import { pushScene } from './rig.js';
 
 const refusal = (status, message) => ({ kind: 'reply', status, body: { status, message } });
 const always = (match) => ({ match, times: Number.POSITIVE_INFINITY });
@@ -21,7 +21,7 @@ function pair(fields = {}) {
 
 describe('a passing fault', () => {
   it('keeps a push pending through an outage, at a bounded rate of calls', async () => {
-    const rig = await startRig();
+    const rig = await pushScene();
     await rig.push([indicator('warm.example.com')]);
     const end = rig.proxy.outage('server-error');
     const status = await rig.post(domains(20).map((domain) => report([indicator(domain)])));
@@ -41,7 +41,7 @@ describe('a passing fault', () => {
   });
 
   it('waits out a spent quota without calling', async () => {
-    const rig = await startRig();
+    const rig = await pushScene();
     rig.proxy.inject({ kind: 'rate-limit', waitMs: 5 * HOUR }, { match: 'upsert' });
     const status = await rig.post(pair());
     expect(await rig.proxy.during(() => rig.drain(4 * HOUR))).toHaveLength(1);
@@ -50,7 +50,7 @@ describe('a passing fault', () => {
   });
 
   it('waits out the 404 of a report that was just submitted', async () => {
-    const rig = await startRig();
+    const rig = await pushScene();
     await rig.push(pair({ name: 'Earlier', labels: ['x'] }));
     rig.proxy.inject('not-found', { match: 'tags', times: 8 });
     expect((await rig.push(pair({ labels: ['late'], ...marked('red') }))).success_count).toBe(2);
@@ -58,7 +58,7 @@ describe('a passing fault', () => {
   });
 
   it.each(['drop', 'error-after', 'cut'])('writes once when the reply is lost (%s)', async (fault) => {
-    const rig = await startRig();
+    const rig = await pushScene();
     rig.proxy.inject(fault, { match: 'upsert' });
     expect((await rig.push(pair({ labels: ['x'] }))).success_count).toBe(2);
     expect(await rig.reports()).toMatchObject([{ tags: ['x'] }]);
@@ -66,7 +66,7 @@ describe('a passing fault', () => {
   });
 
   it('mends a report that an unanswered request overwrites late', async () => {
-    const rig = await startRig();
+    const rig = await pushScene();
     const [v1, member] = pair({ name: 'First' });
     await rig.post([v1, member]);
     rig.proxy.inject('reset', { match: 'upsert' });
@@ -82,7 +82,7 @@ describe('a passing fault', () => {
   });
 
   it('is not held up by a clock that steps back', async () => {
-    const rig = await startRig();
+    const rig = await pushScene();
     const status = await rig.post([indicator('a.example.com')]);
     rig.clock.advance(-DAY);
     await rig.deliver();
@@ -91,7 +91,7 @@ describe('a passing fault', () => {
 });
 
 it('sends a version that arrives while the one before is on its way', async () => {
-  const rig = await startRig();
+  const rig = await pushScene();
   const [v1, member] = pair({ labels: ['x'] });
   let second: { id: string };
   async function change(reply) {
@@ -105,7 +105,7 @@ it('sends a version that arrives while the one before is on its way', async () =
 });
 
 it('serves accounts in turn', async () => {
-  const rig = await startRig();
+  const rig = await pushScene();
   await rig.post(domains(30).map((name) => report([indicator(name)], { name: 'Bulk' })));
   rig.clock.advance(1);
   await rig.post([report([indicator('x')], { name: 'Urgent' })], rig.account('other'));
@@ -116,7 +116,7 @@ it('serves accounts in turn', async () => {
 
 describe('a refusal', () => {
   it('fails that version, leaves the last good one, and keeps it to retry', async () => {
-    const rig = await startRig();
+    const rig = await pushScene();
     const [v1, member] = pair({ name: 'Good' });
     await rig.push([v1, member]);
     const added = indicator('b.example.com');
@@ -149,7 +149,7 @@ describe('a refusal', () => {
   });
 
   it('of a report loses no member that came just ahead of it', async () => {
-    const rig = await startRig();
+    const rig = await pushScene();
     rig.proxy.inject(
       refusal(400, 'No such titles'),
       always(({ body }) => body?.title === 'Bad'),
@@ -164,7 +164,7 @@ describe('a refusal', () => {
   });
 
   it('fails a batch and its repeats, and lists it once however often it is sent', async () => {
-    const rig = await startRig();
+    const rig = await pushScene();
     rig.proxy.inject(refusal(403, 'Not allowed'), always('upsert'));
     const objects = domains(3).map((domain) => indicator(domain));
     await rig.post(objects);
@@ -178,7 +178,7 @@ describe('a refusal', () => {
   });
 
   it('of a label is a warning', async () => {
-    const rig = await startRig();
+    const rig = await pushScene();
     rig.proxy.inject(
       refusal(400, 'Bad tag'),
       always(({ query }) => query.name === 'odd'),
@@ -192,7 +192,7 @@ describe('a refusal', () => {
   it.each([false, true])(
     'of the TLP tag leaves no unmarked text upstream (no deletion: %s)',
     async (documentedOnly) => {
-      const rig = await startRig({ variant: { documentedOnly, missingRoute: 405 } });
+      const rig = await pushScene({ variant: { documentedOnly, missingRoute: 405 } });
       rig.proxy.inject(refusal(403, 'No tags'), always('tags'));
       const status = await rig.push(pair({ description: 'Secret', ...marked('red') }));
       expect(status.failure_count).toBe(2);
@@ -201,7 +201,7 @@ describe('a refusal', () => {
   );
 
   it('of a revocation leaves the revocation served, and can be retried', async () => {
-    const rig = await startRig();
+    const rig = await pushScene();
     const lone = indicator('a.example.com');
     await rig.push([lone]);
     rig.proxy.inject(refusal(403, 'Not allowed'), { match: 'upsert' });
@@ -216,7 +216,7 @@ describe('a refusal', () => {
 
 describe("an analyst's change", () => {
   it('is never overwritten, and new members go on alone', async () => {
-    const rig = await startRig();
+    const rig = await pushScene();
     const [v1, member] = pair(marked('red'));
     await rig.push([v1, member]);
     const [upstream] = await rig.reports();
@@ -242,7 +242,7 @@ describe("an analyst's change", () => {
     ['an unmarked one', {}, {}, []],
     ['an unmarked one with new text', {}, { name: 'Renamed' }, []],
   ])('is not given a looser marking (%s)', async (_, marking, changes, tags) => {
-    const rig = await startRig();
+    const rig = await pushScene();
     const [v1, member] = pair(marking);
     await rig.push([v1, member]);
     const [upstream] = await rig.reports();
@@ -253,7 +253,7 @@ describe("an analyst's change", () => {
   });
 
   it('to every report that lists a new member does not lose it', async () => {
-    const rig = await startRig();
+    const rig = await pushScene();
     const [member, added] = domains(2).map((domain) => indicator(domain));
     await rig.push([member, report([member, added]), report([member, added])]);
     for (const upstream of await rig.reports())
@@ -265,7 +265,7 @@ describe("an analyst's change", () => {
   });
 
   it('is not undone when it was a deletion', async () => {
-    const rig = await startRig();
+    const rig = await pushScene();
     const objects = domains(2).map((domain) => indicator(domain));
     await rig.push(objects);
     await rig.analyst.deleteReport((await rig.reports())[0].id);
@@ -277,7 +277,7 @@ describe("an analyst's change", () => {
 });
 
 it('without UPDATE, fails at intake what would need it and delivers the rest', async () => {
-  const rig = await startRig({ rights: 'read,create' });
+  const rig = await pushScene({ rights: 'read,create' });
   const [early, late] = domains(2).map((domain) => indicator(domain));
   const v1 = report([early, late], { labels: ['x'] });
   expect(entryOf(await rig.push([v1, early]), v1).message).toMatch(/^Delivered.*no tags/);
@@ -294,7 +294,7 @@ it('without UPDATE, fails at intake what would need it and delivers the rest', a
 });
 
 it('keeps a status for its poster alone, for a day after it completes', async () => {
-  const rig = await startRig();
+  const rig = await pushScene();
   const prune = () =>
     rig.store.write((tx) => prunePushes(tx, { before: rig.clock.now(), now: rig.clock.now(), limit: 100 }));
   const objects = pair();

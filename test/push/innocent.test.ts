@@ -11,11 +11,11 @@ import {
   stix,
   withPattern,
 } from './objects.js';
-import { startRig } from './rig.js';
+import { pushScene } from './rig.js';
 import { RECONCILED, startSite } from './site.js';
 
 it('what only an observation points at is not sent, in whatever order it comes', async () => {
-  const rig = await startRig();
+  const rig = await pushScene();
   const [early, late, resolved, bare, listed, innocent] = domains(6).map((domain) => observable(domain));
   late.resolves_to_refs = [resolved.id];
   await rig.post([early, bare]);
@@ -29,7 +29,7 @@ it('what only an observation points at is not sent, in whatever order it comes',
 });
 
 it("an e-mail's recipients and what a sandbox captured are not sent", async () => {
-  const rig = await startRig();
+  const rig = await pushScene();
   const [sender, to, cc] = ['lure', 'victim', 'boss'].map((name) =>
     observable(`${name}@example.com`, { type: 'email-addr', id: stix('email-addr').id }),
   );
@@ -49,7 +49,7 @@ it("an e-mail's recipients and what a sandbox captured are not sent", async () =
 });
 
 it("both halves of MISP's domain|ip are sent only when it is meant for detection", async () => {
-  const rig = await startRig();
+  const rig = await pushScene();
   function attribute(domain, value) {
     const address = observable(value, { type: 'ipv4-addr', id: stix('ipv4-addr').id });
     const halves = [address, observable(domain, { resolves_to_refs: [address.id] })];

@@ -1,10 +1,11 @@
 import { describe, expect, it, vi } from 'vitest';
+import { startCommunity } from './community.js';
 import { domains, entryOf, indicator, lines, marked, observable, report, revise, stix } from './objects.js';
-import { startRig } from './rig.js';
+import { pushScene } from './rig.js';
 
 describe('an id', () => {
   it('belongs to the account that first pushed it, and `manage` may version it', async () => {
-    const rig = await startRig();
+    const rig = await pushScene();
     const member = indicator('a.example.com');
     const v1 = report([member]);
     await rig.push([v1, member]);
@@ -24,7 +25,7 @@ describe('an id', () => {
   });
 
   it('of a large object does not make each small copy cost its size', async () => {
-    const rig = await startRig();
+    const rig = await pushScene();
     const small = indicator('a.example.com');
     await rig.post([{ ...small, description: 'x'.repeat(100_000) }]);
     const parse = vi.spyOn(JSON, 'parse');
@@ -35,16 +36,26 @@ describe('an id', () => {
     expect(large.length).toBeLessThan(3);
   });
 
-  it('tells its owner when a stricter marking could not be applied', async () => {
-    const rig = await startRig();
+  it('tells another account that its stricter marking was not applied', async () => {
+    const rig = await pushScene();
     const bare = observable('a.example.com', marked('green'));
     await rig.push([bare]);
-    const { successes } = await rig.push([{ ...bare, ...marked('red') }]);
+    const { successes } = await rig.push([{ ...bare, ...marked('red') }], rig.account('other'));
     expect(successes[0].message).toMatch(/stricter marking was not applied/);
   });
 
+  it("tells a manager that the bridge's own indicator is re-marked through its report", async () => {
+    const c = await startCommunity();
+    await c.analyst.submit(c.alpha, { body: 'a.example.com', tags: ['tlp-green'] });
+    await c.run(3);
+    const manager = await c.bridge.account(['*:read,write,manage']);
+    const own = (await manager.objects(c.alpha)).find(({ type }) => type === 'indicator');
+    const { successes } = await manager.post(c.alpha, [{ ...own, ...marked('red') }]);
+    expect(successes[0].message).toMatch(/not applied: .* the marking of its reports/);
+  });
+
   it('of a common object keeps the stored copy, without an error', async () => {
-    const rig = await startRig();
+    const rig = await pushScene();
     const common = [
       stix('identity', { name: 'Example CERT' }),
       stix('attack-pattern', {
@@ -72,7 +83,7 @@ describe('what a pusher may not read', () => {
   ];
 
   it.each(blind)('is no member of its report (%s)', async (_, rights) => {
-    const rig = await startRig();
+    const rig = await pushScene();
     const secret = indicator('secret.example.com', marked('amber'));
     await rig.push([secret]);
     const own = indicator('own.example.com', marked('clear'));
@@ -89,7 +100,7 @@ describe('what a pusher may not read', () => {
   });
 
   it.each(blind)('does not show in its status (%s)', async (_, rights) => {
-    const rig = await startRig();
+    const rig = await pushScene();
     const secret = observable('secret.example.com', marked('red'));
     await rig.push([secret]);
     const [guess, fresh] = [
@@ -106,7 +117,7 @@ describe('what a pusher may not read', () => {
   });
 
   it('cannot be versioned or deleted, even with `manage`', async () => {
-    const rig = await startRig();
+    const rig = await pushScene();
     const v1 = report([indicator('x')], marked('green'));
     const v2 = revise(v1, marked('red'));
     await rig.push([v1, v2]);
@@ -120,7 +131,7 @@ describe('what a pusher may not read', () => {
 
 describe('DELETE', () => {
   async function pushed(settings) {
-    const rig = await startRig({ settings });
+    const rig = await pushScene({ settings });
     const [a, b] = domains(2).map((domain) => indicator(domain));
     const v1 = report([a, b], { name: 'First' });
     const v2 = revise(v1, { name: 'Second' });
@@ -154,7 +165,7 @@ describe('DELETE', () => {
   });
 
   it('of an unsent report loses no member that came just ahead of it', async () => {
-    const rig = await startRig();
+    const rig = await pushScene();
     const member = indicator('a.example.com');
     const sent = report([member]);
     await rig.post([member]);
@@ -165,7 +176,7 @@ describe('DELETE', () => {
   });
 
   it("cancels what has not been sent, and sends a deleted report's members alone", async () => {
-    const rig = await startRig();
+    const rig = await pushScene();
     const [member, lone] = domains(2).map((domain) => indicator(domain));
     const sent = report([member]);
     const status = await rig.post([member, lone, sent]);

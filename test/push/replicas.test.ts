@@ -1,11 +1,11 @@
 import { expect, it, onTestFinished } from 'vitest';
-import { createIntake } from '../../src/push/intake.js';
+import { createIntake } from '../../src/intake/intake.js';
 import { openStore } from '../../src/store/open.js';
 import { domains, indicator, lines, report } from './objects.js';
-import { startRig } from './rig.js';
+import { pushScene } from './rig.js';
 
 it('intake on several connections at once, beside one delivery, loses and doubles nothing', async () => {
-  const rig = await startRig();
+  const rig = await pushScene();
   const location = { dataDir: rig.env.BRIDGE_DATA_DIR, databaseUrl: rig.env.BRIDGE_DATABASE_URL };
   const stores = [await openStore(location), await openStore(location), await openStore(location)];
   onTestFinished(() => Promise.all(stores.map((store) => store.close())));

@@ -14,14 +14,14 @@ import {
   stix,
   withPattern,
 } from './objects.js';
-import { startRig } from './rig.js';
+import { pushScene } from './rig.js';
 
 const UPSERT = 'POST /1.3/reports/upsert';
 const upserts = (calls) => calls.filter(({ route }) => route === UPSERT);
 
 describe('a report', () => {
   it('is pending until the service has its text, values and tags', async () => {
-    const rig = await startRig();
+    const rig = await pushScene();
     const [a, b] = domains(2).map((domain) => indicator(domain));
     const malware = stix('malware', { name: 'Sample', is_family: true });
     const sent = report([a, b, malware], {
@@ -54,7 +54,7 @@ describe('a report', () => {
   });
 
   it('costs nothing when repeated, and the repeat is pending while the original is', async () => {
-    const rig = await startRig();
+    const rig = await pushScene();
     const [member, lone] = [indicator('a.example.com'), observable('b.example.com')];
     const objects = [member, lone, report([member], { labels: ['one'] })];
     await rig.post(objects);
@@ -77,7 +77,7 @@ describe('a report', () => {
     ['before it', (container, members) => [...members, container]],
     ['after it', (container, members) => [container, ...members]],
   ])('takes members that come %s, one a request, in one write', async (_, order) => {
-    const rig = await startRig();
+    const rig = await pushScene();
     const members = domains(5).map((domain) => indicator(domain));
     const statuses = [];
     for (const object of order(grouping(members), members)) statuses.push(await rig.post([object]));
@@ -91,7 +91,7 @@ describe('a report', () => {
   });
 
   it('follows late members, new versions, dropped labels and revocations', async () => {
-    const rig = await startRig();
+    const rig = await pushScene();
     const [a, b, c] = domains(3).map((domain) => indicator(domain));
     const only = async () => (await rig.reports()).find(({ title }) => !title.startsWith('Indicators'));
     const v1 = report([a, b, c], { labels: ['old', 'kept'], ...marked('amber') });
@@ -117,7 +117,7 @@ describe('a report', () => {
   });
 
   it('stays at its newest version when an older one comes late', async () => {
-    const rig = await startRig();
+    const rig = await pushScene();
     const v1 = report([indicator('x')], { name: 'First' });
     const v2 = revise(v1, { name: 'Second' });
     await rig.push([v2]);
@@ -128,7 +128,7 @@ describe('a report', () => {
   });
 
   it('is the same upstream report as the grouping that had its UUID', async () => {
-    const rig = await startRig();
+    const rig = await pushScene();
     const member = indicator('a.example.com');
     const event = grouping([member]);
     await rig.push([event, member]);
@@ -138,7 +138,7 @@ describe('a report', () => {
   });
 
   it('that lists other reports leaves each its own values', async () => {
-    const rig = await startRig();
+    const rig = await pushScene();
     const member = indicator('a.example.com');
     const inner = report([member], { name: 'Inner', ...marked('red') });
     await rig.push([report([inner], { name: 'Outer' }), inner, member]);
@@ -164,7 +164,7 @@ describe('a report', () => {
     ["platform's own", { object_marking_refs: [ownId.id] }, 'tlp-amber'],
     ['unknown', { object_marking_refs: [stix('marking-definition').id] }, 'tlp-red'],
   ])('takes a stricter %s marking from a member', async (_, marking, tag) => {
-    const rig = await startRig();
+    const rig = await pushScene();
     const member = indicator('a.example.com', marking);
     await rig.post([ownId]);
     await rig.push([member, report([member], marked('green'))]);
@@ -174,14 +174,14 @@ describe('a report', () => {
   it("is marked by a label that the operator's table gives a level", async () => {
     const { tlp, ...rest } = loadMappings();
     const tags = { ...tlp.tags, red: [...tlp.tags.red, 'eyes-only'] };
-    const rig = await startRig({ mappings: { ...rest, tlp: { ...tlp, tags } } });
+    const rig = await pushScene({ mappings: { ...rest, tlp: { ...tlp, tags } } });
     const member = indicator('a.example.com');
     await rig.push([member, report([member], { labels: ['Eyes-Only'] })]);
     expect(await rig.reports()).toMatchObject([{ tags: ['tlp-red'] }]);
   });
 
   it('gets a stricter tag before the text that needs it', async () => {
-    const rig = await startRig();
+    const rig = await pushScene();
     const secret = indicator('a.example.com', marked('red'));
     await rig.push([report([secret], marked('green'))]);
     const calls = await rig.proxy.during(() => rig.push([secret]));
@@ -195,7 +195,7 @@ describe('a report', () => {
 
 describe('splitting', () => {
   it('numbers the parts past 2,000 values, and rewrites only the part that changes', async () => {
-    const rig = await startRig();
+    const rig = await pushScene();
     const members = domains(2100).map((domain) => indicator(domain));
     const status = await rig.push([report(members, { labels: ['big'] }), ...members]);
     const parts = await rig.reports();
@@ -211,7 +211,7 @@ describe('splitting', () => {
   });
 
   it('splits values and text as far as a 413 demands', async () => {
-    const rig = await startRig();
+    const rig = await pushScene();
     const tooLarge = ({ route, body }) => route === UPSERT && body.reportBody.length > 1500;
     rig.proxy.inject({ kind: 'reply', status: 413 }, { match: tooLarge, times: 1000 });
     const members = domains(300).map((domain) => indicator(domain));
@@ -226,7 +226,7 @@ describe('splitting', () => {
 
 describe('values in no report', () => {
   it('cost a few writes for 1,000 one-object requests', async () => {
-    const rig = await startRig();
+    const rig = await pushScene();
     for (const domain of domains(1000)) {
       await rig.post([indicator(domain, marked('green'))]);
       rig.clock.advance(100);
@@ -238,7 +238,7 @@ describe('values in no report', () => {
   });
 
   it('are batched by account and marking, and follow their new versions', async () => {
-    const rig = await startRig();
+    const rig = await pushScene();
     const [green, red, plain] = [marked('green'), marked('red'), {}].map((fields, n) =>
       indicator(`v${n}.example.com`, fields),
     );
@@ -262,7 +262,7 @@ describe('values in no report', () => {
   });
 
   it('leave a pattern only where they mean something alone', async () => {
-    const rig = await startRig();
+    const rig = await pushScene();
     const hash = 'a1'.repeat(32);
     const negated = withPattern("[domain-name:value != 'good.example.com']");
     const status = await rig.push([
@@ -280,7 +280,7 @@ describe('values in no report', () => {
 });
 
 it('notes a version from the future, and keeps odd text as it is', async () => {
-  const rig = await startRig();
+  const rig = await pushScene();
   const odd = 'a\0b \ud800 \u2028 "\\';
   const member = indicator('a.example.com', { modified: '2099-01-01T00:00:00.000Z' });
   const objects = [member, report([member], { name: odd, description: odd, labels: [odd] })];
@@ -292,7 +292,7 @@ it('notes a version from the future, and keeps odd text as it is', async () => {
 });
 
 it('fails each broken object alone, and lifts STIX 2.0', async () => {
-  const rig = await startRig();
+  const rig = await pushScene();
   const broken = withPattern("[domain-name:value = 'a");
   const old = indicator('old.example.com', {
     spec_version: undefined,

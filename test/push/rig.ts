@@ -1,18 +1,12 @@
 import { pino } from 'pino';
 import { onTestFinished } from 'vitest';
 import { DAY } from '../../src/clock/duration.js';
+import { readStatus } from '../../src/intake/status.js';
 import { loadMappings } from '../../src/mapping/tables/load.js';
-import { createDelivery } from '../../src/push/delivery.js';
-import { createIntake } from '../../src/push/intake.js';
-import { readStatus } from '../../src/push/status.js';
+import { connectUpstream } from '../../src/service/client/client.js';
 import { tlpRank } from '../../src/stix/tlp.js';
-import { openStore } from '../../src/store/open.js';
-import { connectUpstream } from '../../src/upstream/client.js';
 import { manualClock } from '../support/clock.js';
-import { startFaultProxy } from '../support/fault-proxy.js';
-import { startHub } from '../support/hub.js';
-import { databaseFor } from '../support/postgres.js';
-import { makeFolder } from '../support/scratch.js';
+import { startScene } from '../support/scene.js';
 import { addCollection } from '../support/store.js';
 
 const builtIn = loadMappings();
@@ -23,32 +17,43 @@ function account(name, { read = true, manage = false, maxTlp = 'red' } = {}) {
 }
 
 /** Intake and delivery over a real store and hub, with a fault proxy between them, on a clock that the test moves. */
-export async function startRig({
+export async function pushScene({
   rights = 'read,create,update',
   settings = {},
   variant = {},
   mappings = builtIn,
   clock = manualClock(),
 } = {}) {
-  const folder = makeFolder();
-  const databaseUrl = await databaseFor(folder.path);
-  const store = await openStore({ dataDir: folder.path, databaseUrl });
-  const hub = await startHub({ clock });
-  const proxy = await startFaultProxy(hub.url, { clock, variant });
-  const enclaveId = hub.addEnclave('Exchange');
-  const [own, user] = [hub.addUser({ [enclaveId]: rights }), hub.addUser([enclaveId])];
   const errors = [];
   const logger = pino({ level: 'error' }, { write: (line) => errors.push(JSON.parse(line)) });
-  const connect = (url, { apiKey: key, apiSecret: secret }) =>
-    connectUpstream({ url, key, secret, rate: 0, clock, logger, env: {} });
-  const [upstream, direct] = [connect(proxy.url, own), connect(hub.url, user)];
-  onTestFinished(async () => {
-    await Promise.all([upstream.close(), direct.close()]);
-    await proxy.close();
-    await hub.close();
-    await store.close();
-    folder.remove();
+  let commitsToLive = Number.POSITIVE_INFINITY;
+  const dutiesStore = (store) => ({
+    ...store,
+    write: (work) => (commitsToLive-- > 0 ? store.write(work) : Promise.reject(CRASH)),
   });
+  const scene = await startScene({
+    enclaves: ['Exchange'],
+    settings: { 'batch-quiet': '2s' },
+    rights,
+    variant,
+    mappings,
+    clock,
+    logger,
+    dutiesStore,
+  });
+  const { hub, proxy, bridge, analyst: user } = scene;
+  const { store, intake } = bridge;
+  const [enclaveId] = scene.ids;
+  const direct = connectUpstream({
+    url: hub.url,
+    key: user.apiKey,
+    secret: user.apiSecret,
+    rate: 0,
+    clock,
+    logger,
+    env: {},
+  });
+  onTestFinished(() => direct.close());
 
   const collection = await addCollection(store, {
     id: enclaveId,
@@ -56,15 +61,6 @@ export async function startRig({
     upstream: { read: rights.includes('read'), create: true, update: rights.includes('update') },
   });
   const parts = { store, mappings, clock, logger };
-  const intake = createIntake(parts);
-  let commitsToLive = Number.POSITIVE_INFINITY;
-  const mortalStore = {
-    ...store,
-    write: (work) => (commitsToLive-- > 0 ? store.write(work) : Promise.reject(CRASH)),
-  };
-  const startDelivery = () =>
-    createDelivery({ ...parts, store: mortalStore, service: upstream.service('push') });
-  let delivery = startDelivery();
   const partner = account('partner');
   const versions = () =>
     store.read
@@ -78,7 +74,8 @@ export async function startRig({
     hub,
     proxy,
     /** The variables that point a command at this store. */
-    env: { BRIDGE_DATA_DIR: folder.path, BRIDGE_DATABASE_URL: databaseUrl },
+    env: bridge.env,
+    bridge,
     enclaveId,
     collection,
     account,
@@ -116,10 +113,11 @@ export async function startRig({
 
     /** Sends what is due now. */
     async deliver() {
-      const next = await delivery.runOnce().catch((error) => {
+      const round = bridge.duties.suppression.run().then(() => bridge.duties.delivery.run());
+      const next = await round.catch((error) => {
         if (error !== CRASH) throw error;
         commitsToLive = Number.POSITIVE_INFINITY;
-        delivery = startDelivery();
+        bridge.restartDuties();
         return clock.now();
       });
       const bug = errors.find(({ err }) => err && err.message !== CRASH.message);

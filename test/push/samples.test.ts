@@ -1,8 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
+import { standardMarking } from '../../src/stix/standard-markings.js';
 import { hasShared, sharedFolder } from '../support/shared.js';
 import { entryOf } from './objects.js';
-import { startRig } from './rig.js';
+import { pushScene } from './rig.js';
 
 const folder = `${sharedFolder}stix-samples/`;
 const files = hasShared ? readdirSync(folder).filter((name) => !name.endsWith('.md')) : [];
@@ -19,7 +20,7 @@ const PLAIN =
 
 describe.skipIf(!hasShared)("other publishers' files", () => {
   it('take the APT1 report into the enclave', async () => {
-    const rig = await startRig();
+    const rig = await pushScene();
     const body = readFileSync(`${folder}oasis-apt1.json`);
     const sent = JSON.parse(body).objects.find(({ type }) => type === 'report');
     const status = await rig.push(body);
@@ -33,7 +34,7 @@ describe.skipIf(!hasShared)("other publishers' files", () => {
   });
 
   it.each(files)('%s posts as it is, and again at no cost', async (name) => {
-    const rig = await startRig();
+    const rig = await pushScene();
     const body = readFileSync(folder + name);
     const content = JSON.parse(body);
     const status = await rig.push(body);
@@ -50,7 +51,10 @@ describe.skipIf(!hasShared)("other publishers' files", () => {
     const served = new Map((await rig.served()).map((object) => [object.id, object]));
     expect(served.size).toBe(accepted.length);
     expect(accepted.map(({ id }) => served.get(id))).toEqual(
-      accepted.map((object) => (object.spec_version ? object : expect.objectContaining(object))),
+      accepted.map(
+        (object) =>
+          standardMarking(object.id) ?? (object.spec_version ? object : expect.objectContaining(object)),
+      ),
     );
 
     const found = new Set((await rig.reports()).flatMap(({ values }) => values.map((v) => v.toLowerCase())));

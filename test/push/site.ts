@@ -1,34 +1,25 @@
-import { onTestFinished } from 'vitest';
 import { MINUTE } from '../../src/clock/duration.js';
-import { startBridge } from '../support/bridge.js';
 import { manualClock } from '../support/clock.js';
-import { startFaultProxy } from '../support/fault-proxy.js';
-import { startHub } from '../support/hub.js';
+import { startScene } from '../support/scene.js';
 
 /** Long enough for a reconciliation and the second reading that confirms what it found. */
 export const RECONCILED = 50 * MINUTE;
 
 /** A whole bridge over HTTP, pull included, with a hub and an enclave of its own. `collection` is its configuration. */
 export async function startSite(collection = {}, clock = manualClock()) {
-  const hub = await startHub({ clock });
-  const proxy = await startFaultProxy(hub.url, { clock });
-  const id = hub.addEnclave('Exchange');
-  const analyst = hub.addUser([id]);
-  const bridge = await startBridge({
-    upstream: { ...hub.addUser([id]), url: proxy.url },
-    settings: {
-      collections: { '*': collection },
-      'sync-interval': '5m',
-      'reconcile-interval': '30m',
-      backfill: '1d',
-    },
-    clock,
-  });
-  onTestFinished(async () => {
-    await bridge.close();
-    await proxy.close();
-    await hub.close();
-  });
+  const settings = {
+    collections: { '*': collection },
+    'sync-interval': '5m',
+    'reconcile-interval': '30m',
+    backfill: '1d',
+  };
+  const {
+    hub,
+    proxy,
+    analyst,
+    bridge,
+    ids: [id],
+  } = await startScene({ enclaves: ['Exchange'], settings, clock });
   const partner = await bridge.account();
 
   const site = {

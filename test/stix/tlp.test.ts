@@ -1,13 +1,7 @@
 import { expect, test } from 'vitest';
 import { checkObject } from '../../src/stix/check.js';
-import {
-  markingRank,
-  meaningOfDefinition,
-  parseTlp,
-  TLP_LEVELS,
-  tlpMarking,
-  tlpOfMarking,
-} from '../../src/stix/tlp.js';
+import { markingRank, meaningOfDefinition } from '../../src/stix/markings.js';
+import { parseTlp, TLP_LEVELS, tlpMarking, tlpOfMarking } from '../../src/stix/tlp.js';
 
 const OWN = 'marking-definition--0b1e6c1c-3a55-4f0e-8a52-6d1f7c2e9a10';
 const marked = (properties) => ({ type: 'indicator', id: 'indicator--x', ...properties });
@@ -59,7 +53,9 @@ test.each([
   ['statement', { statement: 'TLP:PURPLE' }, undefined],
   ['TLP', { TLP: 'TLP:WHITE' }, 'clear'],
   ['TLP', { TLP: 'TLP:TEST' }, undefined],
-  ['pap', { pap: 'red' }, undefined],
+  ['pap', { pap: 'red' }, 'unrestricted'],
+  ['pap', { pap: 'members only' }, undefined],
+  ['iep', { encrypt_in_transit: 'must' }, undefined],
 ])('a %s marking %j means %s', (definition_type, definition, meaning) => {
   expect(meaningOfDefinition({ type: 'marking-definition', id: OWN, definition_type, definition })).toBe(
     meaning,

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { readFilters } from '../../src/ledger/filters.js';
 import { TLP_LEVELS, tlpRank } from '../../src/stix/tlp.js';
 import { appendVersions } from '../../src/store/ledger/append.js';
 import { findNewest, findVersions } from '../../src/store/ledger/lookup.js';
@@ -10,7 +11,6 @@ import {
   removeVersions,
   withholdObjects,
 } from '../../src/store/ledger/remove.js';
-import { readFilters } from '../../src/taxii/filters.js';
 import { addCollection, scratchStore } from '../support/store.js';
 
 const NOW = Date.UTC(2026, 0, 15);

@@ -1,16 +1,19 @@
 import { pino } from 'pino';
 import { request } from 'undici';
-import { addAccount } from '../../src/access/accounts.js';
-import { storeLocation } from '../../src/cli/command.js';
-import { createDuties } from '../../src/cli/engine/duties.js';
-import { startServer } from '../../src/cli/serve/server.js';
-import { resolveSettings } from '../../src/cli/settings/resolve.js';
-import { variableOf } from '../../src/cli/settings/setting.js';
+import { FULL_CLEARANCE } from '../../src/access/clearance.js';
 import { systemClock } from '../../src/clock/clock.js';
+import { resolveSettings } from '../../src/config/resolve.js';
+import { variableOf } from '../../src/config/setting.js';
+import { storeLocation } from '../../src/config/table.js';
+import { createIntake } from '../../src/intake/intake.js';
 import { loadMappings } from '../../src/mapping/tables/load.js';
-import { createIntake } from '../../src/push/intake.js';
+import { addAccount } from '../../src/operations/accounts.js';
+import { withdraw } from '../../src/operations/withdraw.js';
+import { createDuties } from '../../src/server/engine/duties.js';
+import { startServer } from '../../src/server/server.js';
+import { connectUpstream } from '../../src/service/client/client.js';
+import { writeKeptSettings } from '../../src/store/kept-settings.js';
 import { openStore } from '../../src/store/open.js';
-import { connectUpstream } from '../../src/upstream/client.js';
 import { databaseFor } from './postgres.js';
 import { makeFolder } from './scratch.js';
 
@@ -75,17 +78,28 @@ export function taxiiClient(url, account?) {
   };
 }
 
+/** Whoever runs a command, for a test that calls an operation. */
+export const asOperator = (store, clock = systemClock) => ({
+  store,
+  clock,
+  operator: { ...FULL_CLEARANCE, name: '(test)' },
+  progress: () => undefined,
+});
+
 /**
- * A real bridge on loopback, in this process, which syncs and delivers only when the test says so.
+ * A real bridge on loopback, in this process, which syncs and delivers only when the test says so. Every test
+ * starts its bridge here, or through `startScene`, unless it runs the built command.
  *
  * `upstream` is `{ url, apiKey, apiSecret }`; without it the test adds collections by hand. `settings` are keyed
- * as in the configuration file. `client` holds options for `connectUpstream`. The data dir is temporary unless
- * `settings` names one.
+ * as in the configuration file. `client` holds options for `connectUpstream`. `dutiesStore` may wrap the store that
+ * the duties use, to make them crash. The data dir is temporary unless `settings` names one.
  */
 export async function startBridge({
   upstream: service = undefined,
   settings: given = {},
+  mappings: tables = undefined,
   client = {},
+  dutiesStore = (store) => store,
   clock = systemClock,
   logger = pino({ level: 'error' }),
 } = {}) {
@@ -97,36 +111,50 @@ export async function startBridge({
     typeof value === 'object' ? JSON.stringify(value) : value?.toString(),
   ]);
   const settings = resolveSettings({ flags: {}, variables: Object.fromEntries(variables) });
-  const mappings = settings.mappings ? loadMappings(settings.mappings) : builtInMappings;
-  const store = await openStore(storeLocation(settings));
+  const mappings = tables ?? (settings.mappings ? loadMappings(settings.mappings) : builtInMappings);
+  const location = storeLocation(settings);
+  const store = await openStore(location);
+  await store.write((tx) => writeKeptSettings(tx, settings.given.kept));
   const parts = { settings, store, mappings, clock, logger };
 
   const link = { url: service?.url ?? 'http://127.0.0.1:1', builtIn: false };
   const login = { key: service?.apiKey, secret: service?.apiSecret };
   const upstream = connectUpstream({ ...link, ...login, rate: 0, env: {}, clock, logger, ...client });
-  const duties = createDuties({ ...parts, upstream });
+  const startDuties = () => createDuties({ ...parts, store: dutiesStore(store), upstream });
   const intake = createIntake({ ...parts, batchQuietMs: settings['batch-quiet'] });
   const server = await startServer({ ...parts, intake, link });
+  const context = asOperator(store, clock);
   let accounts = 0;
 
-  return {
+  const bridge = {
     url: server.url,
     dataDir: settings['data-dir'],
+    location,
+    /** The variables that point a command at its database. */
+    env: { BRIDGE_DATA_DIR: location.dataDir, BRIDGE_DATABASE_URL: location.databaseUrl },
     store,
+    /** The first argument of an operation. */
+    context,
     access: server.access,
+    intake,
     upstream,
     /** `await duties.pull.run()`, `duties.delivery.run()` and so on do one round, and say when the next is due. */
-    duties,
+    duties: startDuties(),
+    /** Gives the duties an empty memory, as a restart would. */
+    restartDuties() {
+      bridge.duties = startDuties();
+    },
     /** One round of every duty: delivery, then pull and what follows from it. */
     async sync() {
-      const { delivery, ...others } = duties;
+      const { delivery, ...others } = bridge.duties;
       for (const duty of [delivery, ...Object.values(others)]) await duty.run();
     },
     /** Adds an account, and resolves to its client. */
     async account(grants = ['*:read,write'], { name = `partner-${++accounts}`, ...options } = {}) {
-      const account = await addAccount(store, { name, grants, maxTlp: 'red', ...options }, clock.now());
-      return taxiiClient(server.url, account);
+      return taxiiClient(server.url, await addAccount(context, { name, grants, maxTlp: 'red', ...options }));
     },
+    withdraw: (value, { reason = 'Ours', exact = false } = {}) =>
+      withdraw(context, { values: [value], reason, exact }, () => true),
     async close() {
       await server.close();
       await upstream.close();
@@ -134,4 +162,5 @@ export async function startBridge({
       folder?.remove();
     },
   };
+  return bridge;
 }

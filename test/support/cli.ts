@@ -4,10 +4,14 @@ import { fileURLToPath } from 'node:url';
 
 export const bin = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
-/** Starts the built command with none of the caller's own BRIDGE_* variables. */
-export function spawnCli(args, { env = {}, cwd = undefined } = {}) {
+/**
+ * Starts the built command, or another build's `program`, with none of the caller's own BRIDGE_* variables.
+ * `launcher` is a command to run Node under, such as `prlimit` with its options.
+ */
+export function spawnCli(args, { env = {}, cwd = undefined, program = bin, launcher = [] } = {}) {
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('BRIDGE_'));
-  const child = spawn(process.execPath, [bin, ...args], {
+  const [command, ...words] = [...launcher, process.execPath, program, ...args];
+  const child = spawn(command, words, {
     cwd,
     env: { ...Object.fromEntries(inherited), ...env },
   });

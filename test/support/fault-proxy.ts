@@ -35,6 +35,8 @@ const BEFORE = {
 const AROUND = {
   drop: async (ask) => ({ ...(await ask()), reset: true }),
   'error-after': async (ask) => ask().then(() => errorReply(504, 'Gateway Timeout', '')),
+  /** As `reply`, once the hub has had the request. */
+  'reply-after': (ask, fault) => ask().then(() => BEFORE.reply(fault)),
   cut: async (ask) => ({ ...(await ask()), cut: true }),
   delay: (ask, { ms = 20 }) => delay(ms).then(ask),
   repeat: (ask) => ask().then(ask),

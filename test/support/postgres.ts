@@ -1,7 +1,7 @@
-import { execFile } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
 import { hash } from 'node:crypto';
 import { once } from 'node:events';
-import { chownSync, existsSync, readdirSync } from 'node:fs';
+import { chownSync, existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
@@ -19,17 +19,29 @@ export async function freePort() {
   return port;
 }
 
-/** A new PostgreSQL server on loopback, from Debian's package or the PATH. It skips fsync unless `durable`. */
-export async function startPostgres({ durable = false } = {}) {
-  const version = existsSync(DEBIAN) && readdirSync(DEBIAN).sort((a, b) => b - a)[0];
+/** A folder with these files, and the options that run a program there. PostgreSQL and PgBouncer refuse to run as root. */
+async function homeWith(files) {
   const folder = makeFolder();
   const options = { cwd: folder.path };
-  // PostgreSQL refuses to run as root.
+  for (const [name, text] of Object.entries(files))
+    writeFileSync(join(folder.path, name), text, { mode: 0o600 });
   if (process.getuid?.() === 0) {
     options.uid = Number((await run('id', ['-u', 'postgres'])).stdout);
     options.gid = Number((await run('id', ['-g', 'postgres'])).stdout);
-    chownSync(folder.path, options.uid, options.gid);
+    for (const name of ['.', ...Object.keys(files)])
+      chownSync(join(folder.path, name), options.uid, options.gid);
   }
+  return { folder, options };
+}
+
+/**
+ * A new PostgreSQL server on loopback, from Debian's package or the PATH. It skips fsync unless `durable`, and
+ * offers TLS when given `tls`, a `{ cert, key }`.
+ */
+export async function startPostgres({ durable = false, tls = undefined } = {}) {
+  const version = existsSync(DEBIAN) && readdirSync(DEBIAN).sort((a, b) => b - a)[0];
+  const { folder, options } = await homeWith(tls ? { cert: tls.cert, key: tls.key } : {});
+  const ssl = tls ? `-l -c ssl_cert_file=${folder.path}/cert -c ssl_key_file=${folder.path}/key` : '';
   const tool = (name, ...args) =>
     run(
       version ? join(DEBIAN, version, 'bin', name) : name,
@@ -38,7 +50,7 @@ export async function startPostgres({ durable = false } = {}) {
     );
 
   const port = await freePort();
-  const flags = `-h 127.0.0.1 -p ${port} -k ${folder.path} -c fsync=${durable} -c max_connections=200`;
+  const flags = `-h 127.0.0.1 -p ${port} -k ${folder.path} -c fsync=${durable} -c max_connections=200 ${ssl}`;
   const start = () => tool('pg_ctl', '-w', '-l', join(folder.path, 'log'), '-o', flags, 'start');
   const stop = () => tool('pg_ctl', '-w', '-m', 'immediate', 'stop');
   await tool('initdb', '-U', 'bridge', '-A', 'trust', '-E', 'UTF8', '--no-locale', '--no-sync');
@@ -48,6 +60,40 @@ export async function startPostgres({ durable = false } = {}) {
     /** Ends it without a checkpoint, as a crash would, and starts it again after `meanwhile`. */
     restart: (meanwhile?) => stop().then(meanwhile).finally(start),
     close: () => stop().finally(folder.remove),
+  };
+}
+
+/** PgBouncer in front of the database at `url`, with its defaults but for the pool mode. */
+export async function startPgBouncer(url, mode) {
+  const [direct, pooled] = [new URL(url), new URL(url)];
+  pooled.port = String(await freePort());
+  const { folder, options } = await homeWith({
+    users: `"${direct.username}" ""`,
+    'pgbouncer.ini': `[databases]
+* = host=127.0.0.1 port=${direct.port}
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = ${pooled.port}
+unix_socket_dir =
+auth_type = trust
+auth_file = users
+pool_mode = ${mode}`,
+  });
+  const child = spawn('pgbouncer', ['pgbouncer.ini'], {
+    ...options,
+    env: { PATH: `${process.env.PATH}:/usr/sbin` },
+  });
+  const ended = once(child, 'exit');
+  const up = new Promise((resolve) =>
+    child.stderr.on('data', (text) => text.includes('process up') && resolve(true)),
+  );
+  if ((await Promise.race([up, ended])) !== true) throw new Error('PgBouncer did not start');
+  return {
+    url: pooled.href,
+    async close() {
+      child.kill('SIGKILL');
+      await ended.finally(folder.remove);
+    },
   };
 }
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Budget } from '../../src/upstream/budget.js';
+import { Budget } from '../../src/service/client/budget.js';
 import { manualClock } from '../support/clock.js';
 
 const never = new AbortController().signal;

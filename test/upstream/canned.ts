@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { pino } from 'pino';
 import { onTestFinished } from 'vitest';
-import { connectUpstream } from '../../src/upstream/client.js';
+import { connectUpstream } from '../../src/service/client/client.js';
 import { manualClock } from '../support/clock.js';
 
 export const logger = pino({ level: 'silent' });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { checkService } from '../../src/cli/upstream/check-service.js';
 import { HOUR } from '../../src/clock/duration.js';
+import { checkService } from '../../src/server/doctor/check-service.js';
 import { skewedClock } from '../support/fault-proxy.js';
 import { againstHub } from './against-hub.js';
 import { connect } from './canned.js';

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { DAY, HOUR } from '../../src/clock/duration.js';
-import { enclavesOfUser } from '../../src/upstream/user-login.js';
+import { enclavesOfUser } from '../../src/service/client/user-login.js';
 import { againstHub, routesOf } from './against-hub.js';
 import { failure, logger } from './canned.js';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { proxyFor } from '../../src/upstream/proxy.js';
+import { proxyFor } from '../../src/service/client/proxy.js';
 import { againstHub } from './against-hub.js';
 import { connect } from './canned.js';
 import { tunnelTo } from './tunnel.js';
@@ -32,6 +32,16 @@ test('a proxy address that cannot be used is named without its password', () => 
   expect(choose).toThrow(/^HTTPS_PROXY must be an http or https URL/);
   expect(choose).not.toThrow(/hunter2/);
 });
+
+test.for(['12#34', 'a/b', '1?'])(
+  'the password %s, which would cut the address short, is refused with advice',
+  (word) => {
+    const env = { HTTPS_PROXY: `http://user:${word}@proxy.example` };
+    expect(() => proxyFor(new URL('https://intel.example'), env)).toThrow(
+      /^In HTTPS_PROXY, write a password's/,
+    );
+  },
+);
 
 test('calls go through the proxy with its credentials, except to this machine', async () => {
   const { hub, clock, credentials } = await againstHub();

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { UpstreamError } from '../../src/upstream/error.js';
+import { UpstreamError } from '../../src/service/client/error.js';
 import { canned, failure } from './canned.js';
 
 const window = { from: 0, to: 9000 };

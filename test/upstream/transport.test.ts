@@ -30,8 +30,9 @@ test('every request says who the client is, and a base URL may have a path', asy
 });
 
 test('ids and labels stay data in a URL', async () => {
-  const { service, requests } = await canned(() => [200, {}]);
-  await service.addTag('a/../b?$&', 'e', 'x&enclaveId=y, #é\ud800');
+  const name = 'x&enclaveId=y, #é\ud800';
+  const { service, requests } = await canned(() => [200, { name }]);
+  await service.addTag('a/../b?$&', 'e', name);
   const { pathname, searchParams } = new URL(requests[0].url, 'http://localhost');
   expect(pathname).toBe('/api/1.2/reports/a%2F..%2Fb%3F%24%26/enclave-tags');
   expect([...searchParams]).toEqual([

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { pino } from 'pino';
 import { expect, onTestFinished, test } from 'vitest';
-import { resolveSettings } from '../../src/cli/settings/resolve.js';
+import { resolveSettings } from '../../src/config/resolve.js';
 import { checkObject } from '../../src/stix/check.js';
 import { tlpMarking } from '../../src/stix/tlp.js';
 import { startBridge, taxiiClient } from '../support/bridge.js';

@@ -2,6 +2,7 @@ import { Command } from 'commander';
 import { addNote } from '../../hub/reports/notes.js';
 import { bridgeCommand } from '../command.js';
 import { hubAction } from './action.js';
+import { hubAuditCommand } from './audit.js';
 import { companyCommand, quotaCommand } from './companies.js';
 import { enclaveCommand } from './enclaves.js';
 import { hubServeCommand } from './serve.js';
@@ -20,7 +21,8 @@ export function hubCommand(): Command {
     .addCommand(redactionCommand())
     .addCommand(malwareCommand())
     .addCommand(sourceCommand())
-    .addCommand(noteCommand());
+    .addCommand(noteCommand())
+    .addCommand(hubAuditCommand());
 }
 
 function noteCommand(): Command {

@@ -1,8 +1,8 @@
 import { Command, InvalidArgumentError } from 'commander';
+import { UserError } from '../../errors/user-error.js';
 import { addCompany, listCompanies, removeCompany, setLimits } from '../../hub/admin/companies.js';
 import type { HubDb } from '../../hub/db/database.js';
 import { bridgeCommand, columns } from '../command.js';
-import { CommandError, EXIT } from '../exit.js';
 import { COMPANY_OPTION, hubAction, type Outcome } from './action.js';
 
 function listing(db: HubDb): Outcome {
@@ -60,7 +60,7 @@ export function quotaCommand(): Command {
         set,
         (db, { company, daily, perMinute }: { company?: string; daily?: number; perMinute?: number }) => {
           if (daily === undefined && perMinute === undefined) {
-            throw new CommandError('Give --daily, --per-minute or both.', EXIT.usage);
+            throw new UserError('Give --daily, --per-minute or both.', 'invalid');
           }
           setLimits(db, company, {
             daily: daily === 0 ? null : daily,

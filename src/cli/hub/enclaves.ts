@@ -3,6 +3,7 @@ import { ENCLAVE_TYPES } from '../../hub/access/caller.js';
 import {
   addEnclave,
   type EnclaveOptions,
+  emptyEnclave,
   listEnclaves,
   removeEnclave,
   updateEnclave,
@@ -60,7 +61,8 @@ export function enclaveCommand(): Command {
       }),
     )
     .addCommand(
-      hubAction(remove, (db, enclave: string, { force }: { force?: boolean }) => {
+      hubAction(remove, async (db, enclave: string, { force }: { force?: boolean }) => {
+        if (force) await emptyEnclave(db, enclave);
         removeEnclave(db, enclave, force === true);
         return [{ removed: enclave }, `Removed enclave ${enclave}.`];
       }),

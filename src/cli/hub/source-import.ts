@@ -1,37 +1,19 @@
-import { createReadStream } from 'node:fs';
 import { parse } from 'node:path';
+import { UserError } from '../../errors/user-error.js';
 import { findSource, listSources } from '../../hub/admin/sources.js';
 import type { HubDb } from '../../hub/db/database.js';
 import { type Feed, type FeedOptions, readFeed } from '../../hub/feeds/feed.js';
 import { type ImportOptions, importFeed } from '../../hub/feeds/import.js';
 import { SEVERITY_WORDS } from '../../hub/feeds/scores.js';
 import { columns } from '../command.js';
-import { CommandError, EXIT } from '../exit.js';
+import { EXIT } from '../exit.js';
+import { readInput } from '../input.js';
 import type { Outcome } from './action.js';
 
 const LARGEST_FILE_MB = 100;
 const REJECTIONS_SHOWN = 20;
 
 export type ImportFlags = FeedOptions & ImportOptions & { name?: string; dryRun?: boolean };
-
-async function contentsOf(file: string): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  try {
-    for await (const chunk of file === '-' ? process.stdin : createReadStream(file)) {
-      size += chunk.length;
-      if (size > LARGEST_FILE_MB * 2 ** 20)
-        throw new Error(`it is larger than ${LARGEST_FILE_MB} MB; split it`);
-      chunks.push(chunk);
-    }
-  } catch (error) {
-    throw new CommandError(
-      `Cannot read ${file}: ${error instanceof Error ? error.message : error}`,
-      EXIT.usage,
-    );
-  }
-  return Buffer.concat(chunks);
-}
 
 const wordOf = (severity: number | undefined): string => SEVERITY_WORDS[severity ?? -1] ?? 'unknown';
 
@@ -60,14 +42,20 @@ function preview({ entries }: Feed): Outcome {
 }
 
 export async function importFile(db: HubDb, file: string, flags: ImportFlags): Promise<Outcome> {
-  if (file === '-' && !flags.name) throw new CommandError('Give --name with standard input.', EXIT.usage);
+  if (file === '-' && !flags.name) throw new UserError('Give --name with standard input.', 'invalid');
   const name = flags.name ?? parse(file).name;
   // A small file of low scores out of 100 would look like severities, so a source keeps its scale.
   const known = flags.scale ?? findSource(db, name)?.scale ?? undefined;
-  const feed = readFeed(db, await contentsOf(file), { ...flags, scale: known });
+  const feed = readFeed(
+    db,
+    await readInput(file, LARGEST_FILE_MB * 2 ** 20, 'Split it.').catch((error: Error) => {
+      throw new UserError(error.message, 'invalid');
+    }),
+    { ...flags, scale: known },
+  );
   const { entries, rejected } = feed;
   if (entries.length === 0) {
-    throw new CommandError(['No row can be imported:', ...rejections(feed)].join('\n'), EXIT.usage);
+    throw new UserError(['No row can be imported:', ...rejections(feed)].join('\n'), 'invalid');
   }
   const severities = Object.fromEntries(SEVERITY_WORDS.map((word) => [word, 0]));
   for (const { statement } of entries) {

@@ -62,8 +62,12 @@ export function sourceCommand(): Command {
       hubAction(
         bridgeCommand('remove', 'Remove a source and its scores').argument('<NAME>'),
         async (db, name: string) => {
-          const { existingSource, removeSource } = await import('../../hub/admin/sources.js');
-          removeSource(db, existingSource(db, name));
+          const { existingSource, removeSource, sourceEntityIds, withdrawEntries } = await import(
+            '../../hub/admin/sources.js'
+          );
+          const source = existingSource(db, name);
+          await withdrawEntries(db, source, sourceEntityIds(db, source));
+          removeSource(db, source);
           return [{ removed: name }, `Removed the source ${name}.`];
         },
       ),

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
+import { SETTINGS, type SettingKey } from '../../config/table.js';
 import { bridgeCommand, settingsOf } from '../command.js';
-import { SETTINGS, type SettingKey } from '../settings/table.js';
 
 export function serveCommand(): Command {
   const command = bridgeCommand(

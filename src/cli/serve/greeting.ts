@@ -1,4 +1,4 @@
-import type { IssuedSecret } from '../../access/accounts.js';
+import type { IssuedSecret } from '../../operations/accounts.js';
 import { API_ROOT } from '../../taxii/resources.js';
 import { TAXII_MEDIA_TYPE } from '../../taxii/respond.js';
 import { columns } from '../command.js';

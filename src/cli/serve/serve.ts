@@ -3,14 +3,15 @@ import type { Command } from 'commander';
 import type { Logger } from 'pino';
 import { type AuditBatch, saveAudit } from '../../access/audit.js';
 import { systemClock as clock } from '../../clock/clock.js';
+import type { Settings } from '../../config/table.js';
+import { storeLocation } from '../../config/table.js';
+import { openEngineThread } from '../../server/engine/thread.js';
+import { addFirstAccount, awaitSample, needsFirstAccount } from '../../server/first-start.js';
+import { createLogger } from '../../server/logger.js';
+import { startServer } from '../../server/server.js';
 import { openStore } from '../../store/open.js';
-import { print, storeLocation } from '../command.js';
-import { openEngineThread } from '../engine/thread.js';
-import { createLogger } from '../logger.js';
-import type { Settings } from '../settings/table.js';
-import { addFirstAccount, awaitSample, needsFirstAccount } from './first-start.js';
+import { print } from '../command.js';
 import { greetingLines, greetingOf } from './greeting.js';
-import { startServer } from './server.js';
 
 /** Runs the bridge until it is told to stop, then answers the requests under way and closes what it opened. */
 export async function serve(command: Command, settings: Settings): Promise<void> {
@@ -50,7 +51,7 @@ export async function serve(command: Command, settings: Settings): Promise<void>
       url: server.url,
       publicUrl: settings['public-url'],
       upstream: link.builtIn ? undefined : link.url,
-      account: first ? await addFirstAccount(store, clock.now()) : undefined,
+      account: first ? await addFirstAccount(store, clock) : undefined,
       collection: sample?.id,
     });
     print(command, greeting, greetingLines(greeting));

@@ -1,13 +1,14 @@
-import { AccountError, parseGrants } from '../../access/account-input.js';
-import { addAccount, requireAccount } from '../../access/accounts.js';
+import { parseGrants } from '../../access/account-input.js';
+import { encloses, lowerCeiling } from '../../access/clearance.js';
+import { HTTP_STATUS, UserError } from '../../errors/user-error.js';
+import { tlpName } from '../../formats/words.js';
+import { addAccount, requireAccount } from '../../operations/accounts.js';
 import { parseTlp, TLP_LEVELS, tlpRank } from '../../stix/tlp.js';
 import type { Collection } from '../../store/collections.js';
-import { encloses, lowerCeiling } from '../clearance.js';
-import { tlpName } from '../view/format.js';
 import { type Content, html } from '../view/html.js';
 import { heading, options, postForm, tlpBadge } from '../view/widgets.js';
 import type { Page, Reply, Visit } from '../visit.js';
-import { accountPage, BEYOND_OWN } from './partner.js';
+import { accountPage } from './partner.js';
 
 const RIGHTS = [
   ['read', 'Read'],
@@ -49,6 +50,7 @@ function formPage(visit: Visit, error?: { status: number; message: string }): Pa
     <label>TLP ceiling <select name="ceiling">${ceilings}</select>
       <span class="hint">It is never served anything stricter. Unmarked objects count as the marking beside their collection.</span></label>
     <fieldset><legend>Grants</legend>${grants}</fieldset>
+    <label class="check"><input type="checkbox" name="live-only" value="yes"${field('live-only') && html` checked`}> Live only: is served no revoked or expired indicators, as Cortex XSOAR needs</label>
     <label class="check"><input type="checkbox" name="operator" value="yes"${field('operator') && html` checked`}> Operator: may sign in to this console</label>
     <div class="row"><button class="primary">Add the partner</button><a class="button" href="${href('/partners')}">Cancel</a></div>`;
   const body = html`${heading('Add a partner', 'Its secret is shown once, on the next page.')}
@@ -57,7 +59,7 @@ function formPage(visit: Visit, error?: { status: number; message: string }): Pa
 }
 
 export async function addPartner(visit: Visit): Promise<Reply> {
-  const { store, db, field, now, caller, address, collections } = visit;
+  const { db, field } = visit;
   const maxTlp = parseTlp(field('ceiling'));
   const operator = field('operator') !== '';
   const grants = targetsOf(visit).flatMap(({ id }) =>
@@ -67,15 +69,11 @@ export async function addPartner(visit: Visit): Promise<Reply> {
   if (grants.length === 0 && !operator)
     return formPage(visit, { status: 400, message: 'Choose at least one grant.' });
   try {
-    if (!encloses(caller, { maxTlp, grants: parseGrants(grants) }, collections))
-      return formPage(visit, { status: 403, message: BEYOND_OWN });
-    const { name, secret } = await addAccount(store, { name: field('name'), grants, maxTlp, operator }, now, {
-      name: caller.name,
-      address,
-    });
+    const wanted = { name: field('name'), grants, maxTlp, operator, liveOnly: field('live-only') !== '' };
+    const { name, secret } = await addAccount(visit, wanted);
     return await accountPage(visit, await requireAccount(db, name), secret);
   } catch (error) {
-    if (!(error instanceof AccountError)) throw error;
-    return formPage(visit, { status: error.code === 'conflict' ? 409 : 400, message: error.message });
+    if (!(error instanceof UserError)) throw error;
+    return formPage(visit, { status: HTTP_STATUS[error.kind], message: error.message });
   }
 }

@@ -1,14 +1,16 @@
+import { maySee } from '../../access/clearance.js';
+import { clip, isoTime } from '../../formats/words.js';
 import { isIdentifier } from '../../stix/identifier.js';
 import { type StixObject, stringsOf } from '../../stix/object.js';
 import type { Collection } from '../../store/collections.js';
-import { type BrowseQuery, browse } from '../../store/console/browse.js';
+import { subjectOf } from '../../store/facts/facts.js';
+import { type BrowseQuery, browse } from '../../store/ledger/browse.js';
 import { findNewest } from '../../store/ledger/lookup.js';
-import { subjectOf } from '../../store/pull/facts.js';
-import { findPublications } from '../../store/pull/publications.js';
-import { maySee } from '../clearance.js';
-import { clip, isoTime } from '../view/format.js';
+import { findPublications } from '../../store/publications/publications.js';
+import { refang } from '../../values/fang.js';
+import { valueKey } from '../../values/key.js';
 import { type Content, type Html, html } from '../view/html.js';
-import { objectTable, type Shown, shown } from '../view/objects.js';
+import { LARGEST_LISTED, objectTable, type Shown, shown, unread } from '../view/objects.js';
 import { emptyState, heading, options, tlpBadge } from '../view/widgets.js';
 import { collectionPath, type Page, readableCollection, type Visit } from '../visit.js';
 
@@ -51,7 +53,7 @@ export async function collectionPage(visit: Visit): Promise<Page> {
     ceiling: caller.maxTlp,
     defaultTlp: collection.settings.defaultTlp,
     before: before ?? Number.MAX_SAFE_INTEGER,
-    text: visit.vocabulary.refang(filters.q),
+    text: refang(filters.q),
     type: filters.type,
     state: STATES.find((state) => state === filters.state),
     minConfidence: /^\d{1,3}$/.test(filters.confidence) ? Number(filters.confidence) : undefined,
@@ -83,7 +85,7 @@ async function search(visit: Visit, collection: Collection, query: BrowseQuery):
     for (const each of versions.map(shown)) {
       if (each.object.id === exact?.object.id || (wanted && !mentions(each.object, wanted))) continue;
       if (objects.length === PAGE_SIZE) return { objects, next: each.version.dateAdded + 1 };
-      objects.push(each);
+      objects.push(each.version.size > LARGEST_LISTED ? unread(each.version) : each);
     }
     if (performance.now() > deadline || visit.abandoned()) return { objects, next: reached };
   }
@@ -92,13 +94,13 @@ async function search(visit: Visit, collection: Collection, query: BrowseQuery):
 
 /** A whole value or an id is found at once, however far back it lies. */
 async function findExact(
-  { db, caller, vocabulary }: Visit,
+  { db, caller }: Visit,
   collection: Collection,
   query: BrowseQuery,
 ): Promise<Shown | undefined> {
   const { text, type, state, minConfidence } = query;
   if (!text || type || state || minConfidence !== undefined) return undefined;
-  const subject = subjectOf('indicator', vocabulary.readValue(text).key);
+  const subject = subjectOf('indicator', valueKey(text));
   const id = isIdentifier(text)
     ? text
     : (await findPublications(db, collection.key, [subject])).get(subject)?.id;

@@ -1,6 +1,6 @@
 import { callerOf, rightsIn } from '../../access/caller.js';
-import type { Account } from '../../store/access/accounts.js';
-import { tlpName } from '../view/format.js';
+import { tlpName } from '../../formats/words.js';
+import type { Account } from '../../store/accounts/accounts.js';
 import { type Html, html } from '../view/html.js';
 import { card, copyButton } from '../view/widgets.js';
 import type { Visit } from '../visit.js';
@@ -24,6 +24,9 @@ export function connectionSheet(
     line('User name', account.name),
     line('Password', secret ?? '(shown once, when it was issued)'),
     line('Shared up to', tlpName(account.maxTlp)),
+    ...(account.liveOnly
+      ? [line('Indicators', 'Live ones only. Fetch everything each time, and drop what is no longer there')]
+      : []),
     ...granted.flatMap(({ collection: { title, id }, rights }) => [
       '',
       line(

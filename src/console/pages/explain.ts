@@ -1,9 +1,9 @@
-import { requireAccount } from '../../access/accounts.js';
+import { ago, clip } from '../../formats/words.js';
+import { type Explanation, explain, type Finding, isReceived } from '../../operations/explain/explain.js';
+import { describeOrigin, describeScore, describeSuppression } from '../../operations/explain/wording.js';
 import { timestampMillis } from '../../stix/timestamp.js';
-import { listAccounts } from '../../store/access/accounts.js';
-import { type Explanation, explain, type Finding, isReceived } from '../explain/explain.js';
-import { describeBlock, describeOrigin, describeScore } from '../explain/wording.js';
-import { ago, clip } from '../view/format.js';
+import { listAccounts } from '../../store/accounts/accounts.js';
+import { defang } from '../../values/fang.js';
 import { type Content, type Html, html } from '../view/html.js';
 import { confidenceOf, defangProse } from '../view/objects.js';
 import {
@@ -24,6 +24,7 @@ import { objectPath, type Page, type Visit } from '../visit.js';
 const TONES: Record<Finding['state'], Tone> = {
   served: 'good',
   expired: 'warning',
+  inactive: 'neutral',
   pending: 'neutral',
   revoked: 'error',
   withheld: 'warning',
@@ -51,16 +52,8 @@ export async function explainPage(visit: Visit): Promise<Page> {
 }
 
 async function ask(visit: Visit, text: string, name: string): Promise<Explanation> {
-  const { db, vocabulary, status, caller: clearance, collections } = visit;
-  const account = name ? await requireAccount(db, name) : undefined;
-  const explanation = await explain({
-    db,
-    vocabulary,
-    status,
-    clearance,
-    text,
-    account,
-  });
+  const { collections } = visit;
+  const explanation = await explain(visit, text, name);
   for (const { collection, object, reports } of explanation.findings) {
     const objectIds = [object ?? [], reports].flat().map(({ id }) => id);
     visit.audit(
@@ -73,24 +66,24 @@ async function ask(visit: Visit, text: string, name: string): Promise<Explanatio
 }
 
 function answer(visit: Visit, { value, ok, summary, block, findings, notes }: Explanation): Html {
-  const { vocabulary, href } = visit;
-  const defanged = vocabulary.defang(value);
-  const isLive = findings.some(({ state }) => state === 'served' || state === 'expired');
+  const { href } = visit;
+  const defanged = defang(value);
+  const isLive = findings.some(({ state }) => ['served', 'expired', 'inactive'].includes(state));
   return html`<section class="card answer ${ok ? 'good' : 'warning'}">
       <div><h2><code class="value">${clip(defanged, 500)}</code></h2><p>${summary}</p>
-        ${block && html`<p class="muted">${describeBlock(block, vocabulary.defang)}</p>`}
+        ${block && html`<p class="muted">${describeSuppression(block)}</p>`}
         ${notes.length > 0 && html`<ul class="muted">${notes.map((note) => html`<li>${note}</li>`)}</ul>`}</div>
       ${isLive && html`<a class="button" href="${href('/revocations', { value: defanged })}">Withdraw…</a>`}
     </section>
     <div class="findings">${findings.map((finding) => findingCard(visit, finding))}</div>`;
 }
 
-function findingCard({ href, now, vocabulary }: Visit, finding: Finding): Html {
+function findingCard({ href, now }: Visit, finding: Finding): Html {
   const { collection, state, reason, tlp, object, reports, scores, receipt } = finding;
   const lines = (items: readonly Content[]): Content => items.map((item) => html`<div>${item}</div>`);
   const reportLinks = reports.map(
     ({ id, title, tlp: marking }) =>
-      html`<a href="${href(objectPath(collection, id))}"><bdi>${defangProse(vocabulary, clip(title, 200))}</bdi></a> ${tlpBadge(marking)}`,
+      html`<a href="${href(objectPath(collection, id))}"><bdi>${defangProse(clip(title, 200))}</bdi></a> ${tlpBadge(marking)}`,
   );
   const body = facts([
     ['Why', state !== 'served' && reason],
@@ -104,10 +97,7 @@ function findingCard({ href, now, vocabulary }: Visit, finding: Finding): Html {
     ['Scores', lines(scores.map((score) => html`<bdi>${score.source}</bdi>: ${describeScore(score)}`))],
     ['Confidence', object && (confidenceOf({ confidence: object.confidence }) ?? 'None: it has no score')],
     ['Marking', tlp && tlpBadge(tlp)],
-    [
-      'Labels',
-      labelChips(object?.labels.slice(0, 30).map((label) => defangProse(vocabulary, clip(label, 100))) ?? []),
-    ],
+    ['Labels', labelChips(object?.labels.slice(0, 30).map((label) => defangProse(clip(label, 100))) ?? [])],
     [
       'Valid until',
       object?.validUntil &&

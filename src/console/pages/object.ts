@@ -1,14 +1,28 @@
-import { setImmediate } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
+import { maySee, maySeeUnmarked } from '../../access/clearance.js';
+import { UserError } from '../../errors/user-error.js';
+import { clip, isoTime, number } from '../../formats/words.js';
+import { markingOf } from '../../ledger/reader.js';
 import { isIdentifier } from '../../stix/identifier.js';
+import {
+  causeOfRed,
+  customMarkingRefs,
+  type MarkingMeaning,
+  meaningOfDefinition,
+} from '../../stix/markings.js';
 import { type StixObject, stringsOf } from '../../stix/object.js';
-import { listAccounts } from '../../store/access/accounts.js';
+import { listAccounts } from '../../store/accounts/accounts.js';
 import type { Collection } from '../../store/collections.js';
-import { findVersions, readVersions, type VersionHead } from '../../store/ledger/lookup.js';
-import { publishedReport } from '../../store/pull/reports.js';
-import { maySee, maySeeUnmarked } from '../clearance.js';
-import { markingOf } from '../explain/finding.js';
-import { clip, isoTime, number } from '../view/format.js';
+import { publishedReport } from '../../store/facts/reports.js';
+import {
+  findVersions,
+  readInBatches,
+  readVersions,
+  type StoredVersion,
+  type VersionHead,
+} from '../../store/ledger/lookup.js';
+import { inTurn } from '../../store/ledger/turns.js';
+import { defang } from '../../values/fang.js';
 import { type Content, type Html, html } from '../view/html.js';
 import {
   confidenceOf,
@@ -16,6 +30,7 @@ import {
   defangPattern,
   defangProse,
   isValue,
+  LARGEST_LISTED,
   nameOf,
   type Shown,
   shown,
@@ -38,7 +53,6 @@ import {
   collectionPath,
   objectPath,
   type Page,
-  Refusal,
   type Reply,
   readableCollection,
   type Visit,
@@ -54,7 +68,7 @@ interface Opened extends Shown {
   readonly versions: readonly VersionHead[];
 }
 
-async function open(visit: Visit): Promise<Opened> {
+async function open(visit: Visit): Promise<Omit<Opened, keyof Shown> & { stored: StoredVersion }> {
   const { db, caller, field } = visit;
   const collection = readableCollection(visit);
   const id = field('object');
@@ -63,13 +77,14 @@ async function open(visit: Visit): Promise<Opened> {
   const head = field('version')
     ? versions.find(({ version }) => version === field('version'))
     : versions.at(-1);
+  await visit.makeRoom(head?.size ?? 0);
   const [version] = head ? await readVersions(db, [head.dateAdded]) : [];
-  if (!version) throw new Refusal(404, 'There is no such object, or it is above your TLP ceiling.');
-  return { collection, versions, ...shown(version) };
+  if (!version) throw new UserError('There is no such object, or it is above your TLP ceiling.', 'not-found');
+  return { collection, versions, stored: version };
 }
 
 export async function downloadObject(visit: Visit): Promise<Reply> {
-  const { collection, version } = await open(visit);
+  const { collection, stored: version } = await open(visit);
   visit.audit('console-read', collection, {
     page: 'download',
     objectIds: [version.id],
@@ -79,10 +94,11 @@ export async function downloadObject(visit: Visit): Promise<Reply> {
 }
 
 export async function objectPage(visit: Visit): Promise<Page> {
-  const { vocabulary, href, now } = visit;
-  const opened = await open(visit);
+  const { href, now } = visit;
+  const { stored, ...place } = await open(visit);
+  const opened = { ...place, ...shown(stored) };
   const { collection, object, version } = opened;
-  const name = nameOf(vocabulary, object);
+  const name = nameOf(object);
   const references = await referenceCards(visit, collection, opened);
   visit.audit('console-read', collection, {
     page: 'object',
@@ -93,7 +109,7 @@ export async function objectPage(visit: Visit): Promise<Page> {
   const value =
     soleValue(object) ??
     (['malware', 'threat-actor', 'vulnerability'].includes(object.type) && String(object.name));
-  const actions = html`${value && html`<a class="button" href="${href('/explain', { value: vocabulary.defang(value) })}">Explain</a>`}
+  const actions = html`${value && html`<a class="button" href="${href('/explain', { value: defang(value) })}">Explain</a>`}
     <a class="button" href="${href(`${objectPath(collection, object.id)}/download`, { version: version.version })}">Download STIX</a>`;
   const about = html`${object.type} in <a href="${href(collectionPath(collection))}"><bdi>${collection.title}</bdi></a>
     ${tlpBadge(markingOf(version, collection))} ${stateBadge(opened, now)} ${!version.newest && badge('an older version', 'warning')}`;
@@ -103,9 +119,9 @@ export async function objectPage(visit: Visit): Promise<Page> {
     text &&
     card(
       'Text',
-      html`<div class="prose" tabindex="0" dir="auto">${defangProse(vocabulary, clip(text, LONGEST_TEXT))}</div>`,
+      html`<div class="prose" tabindex="0" dir="auto">${defangProse(clip(text, LONGEST_TEXT))}</div>`,
     );
-  const stix = card('STIX', jsonBlock(visit, object), html`<span class="muted">Shown defanged</span>`);
+  const stix = card('STIX', jsonBlock(object), html`<span class="muted">Shown defanged</span>`);
 
   const body = html`${heading(isValue(object) ? html`<code class="value">${name}</code>` : html`<bdi>${name}</bdi>`, about, actions)}
     ${prose ? html`<div class="split wide-first">${prose}${details}</div>` : details}
@@ -115,22 +131,38 @@ export async function objectPage(visit: Visit): Promise<Page> {
   return { title: name, section: collectionPath(collection), body };
 }
 
-async function detailsOf({ db, vocabulary, now }: Visit, { object, version }: Opened): Promise<Html> {
+/** By the definitions that the collection held when the version came. */
+async function whyRed({ db }: Visit, { collection, object, version }: Opened): Promise<string | undefined> {
+  if (markingOf(version, collection) !== 'red') return undefined;
+  const stored = await findVersions(db, collection.key, customMarkingRefs(object));
+  const earlier = [...stored.values()].flat().filter(({ dateAdded }) => dateAdded < version.dateAdded);
+  const meanings = new Map<string, MarkingMeaning>();
+  for await (const definitions of readInBatches(db, earlier)) {
+    for (const { id, json } of definitions) meanings.set(id, meaningOfDefinition(JSON.parse(json)));
+  }
+  return causeOfRed(object, (id) => meanings.get(id));
+}
+
+async function detailsOf(visit: Visit, opened: Opened): Promise<Html> {
+  const { db, now } = visit;
+  const { object, version } = opened;
+  const cause = await whyRed(visit, opened);
   const kinds = stringsOf(object[`${object.type.replaceAll('-', '_')}_types`]).join(', ');
   const owner =
     version.owner && ((await listAccounts(db)).find(({ id }) => id === version.owner)?.name ?? 'a partner');
   const labels = stringsOf(object.labels)
     .slice(0, 100)
-    .map((label) => defangProse(vocabulary, clip(label, 200)));
+    .map((label) => defangProse(clip(label, 200)));
   return facts([
     [
       'Pattern',
       typeof object.pattern === 'string' &&
-        html`<code class="value">${defangPattern(vocabulary, clip(object.pattern, 5000))}</code>`,
+        html`<code class="value">${defangPattern(clip(object.pattern, 5000))}</code>`,
     ],
     ['Kind', clip(kinds, 300)],
     ['Confidence', confidenceOf(object)],
     ['Labels', labelChips(labels)],
+    ['Marking', cause && `It counts as TLP:RED, because ${defangProse(cause)}.`],
     ['Published', moment(object.published)],
     ['Valid from', moment(object.valid_from)],
     ['Valid until', moment(object.valid_until)],
@@ -141,8 +173,8 @@ async function detailsOf({ db, vocabulary, now }: Visit, { object, version }: Op
   ]);
 }
 
-function jsonBlock({ vocabulary }: Visit, data: unknown): Html {
-  return html`<pre tabindex="0">${defangedJson(vocabulary, data, LONGEST_TEXT)}</pre>`;
+function jsonBlock(data: unknown): Html {
+  return html`<pre tabindex="0">${defangedJson(data, LONGEST_TEXT)}</pre>`;
 }
 
 async function upstreamCard(visit: Visit, { collection, version }: Opened): Promise<Html> {
@@ -172,7 +204,7 @@ async function upstreamCard(visit: Visit, { collection, version }: Opened): Prom
   };
   return card(
     'Upstream record',
-    jsonBlock(visit, data),
+    jsonBlock(data),
     html`<span class="muted">As last read${record.redacted && ', before redaction'}</span>`,
   );
 }
@@ -184,22 +216,24 @@ async function versionsCard(
   const rows: Content[][] = [];
   let before: StixObject | undefined;
   for (const head of versions.slice(-VERSIONS_SHOWN - 1)) {
-    const [stored] = await readVersions(db, [head.dateAdded]);
-    if (!stored) continue;
-    const { object } = shown(stored);
+    const [object] =
+      head.size > LARGEST_LISTED
+        ? []
+        : await inTurn(async () =>
+            (await readVersions(db, [head.dateAdded])).map((stored) => shown(stored).object),
+          );
     const link = href(objectPath(collection, head.id), { version: head.newest ? undefined : head.version });
     rows.unshift([
       head.dateAdded === current.dateAdded
         ? html`<code>${head.version}</code> ${badge('shown')}`
         : html`<a href="${link}"><code>${head.version}</code></a>`,
-      before
+      before && object
         ? labelChips(changedProperties(before, object))
-        : html`<span class="muted">The earliest that is kept</span>`,
+        : html`<span class="muted">${head === versions[0] ? 'The earliest that is kept' : 'Too large to compare'}</span>`,
       tlpBadge(markingOf(head, collection)),
       when(Math.floor(head.dateAdded / 1000), now),
     ]);
     before = object;
-    await setImmediate();
   }
   const count =
     versions.length > VERSIONS_SHOWN &&

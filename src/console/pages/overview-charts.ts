@@ -1,9 +1,9 @@
+import { maySee } from '../../access/clearance.js';
 import { DAY, HOUR } from '../../clock/duration.js';
-import { maySee } from '../clearance.js';
-import type { Counts, Totals } from '../status/census.js';
-import { syncStateOf } from '../status/problems.js';
+import { ago } from '../../formats/words.js';
+import type { Counts, Totals } from '../../operations/status/census.js';
+import { syncStateOf } from '../../operations/status/problems.js';
 import { type Bar, barChart } from '../view/charts.js';
-import { ago } from '../view/format.js';
 import { type Html, html } from '../view/html.js';
 import { SYNC_STATES } from '../view/layout.js';
 import { card, emptyState } from '../view/widgets.js';

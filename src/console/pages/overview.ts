@@ -1,10 +1,10 @@
-import { listWarnings } from '../../store/pull/warnings.js';
-import { mayRead, maySeeUnmarked } from '../clearance.js';
-import type { Counts } from '../status/census.js';
-import { syncStateOf } from '../status/problems.js';
-import { type CollectionStatus, type Status, sizeOf } from '../status/status.js';
+import { mayRead, maySeeUnmarked } from '../../access/clearance.js';
+import { ago, counted, number, span } from '../../formats/words.js';
+import type { Counts } from '../../operations/status/census.js';
+import { syncStateOf } from '../../operations/status/problems.js';
+import { type CollectionStatus, type Status, sizeOf } from '../../operations/status/status.js';
+import { listWarnings } from '../../store/sync/warnings.js';
 import { gauge } from '../view/charts.js';
-import { ago, counted, number, span } from '../view/format.js';
 import { type Content, type Html, html } from '../view/html.js';
 import { SYNC_STATES } from '../view/layout.js';
 import { defangProse } from '../view/objects.js';
@@ -119,11 +119,11 @@ function freshness(status: Status, { standing, backfilling }: CollectionStatus):
   return html`<div class="backfill">Backfill ${Math.floor(backfill.done * 100)}%${left}${gauge('Backfill', backfill.done)}</div>`;
 }
 
-async function warningsCard({ db, caller, now, vocabulary }: Visit): Promise<Content> {
+async function warningsCard({ db, caller, now }: Visit): Promise<Content> {
   const warnings = await listWarnings(db, WARNINGS_SHOWN);
   const rows = warnings.map(({ code, message, count, lastAt }) => [
     badge(code, 'warning'),
-    maySeeUnmarked(caller) ? defangProse(vocabulary, message) : HIDDEN_TEXT,
+    maySeeUnmarked(caller) ? defangProse(message) : HIDDEN_TEXT,
     number(count),
     when(lastAt, now),
   ]);

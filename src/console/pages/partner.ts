@@ -1,14 +1,20 @@
-import { changeAccount, requireAccount, rotateSecret, viewOf } from '../../access/accounts.js';
 import { callerOf, rightsIn } from '../../access/caller.js';
+import { encloses, lowerCeiling, mayRead } from '../../access/clearance.js';
 import { parseDuration } from '../../clock/duration.js';
-import { hashSecret } from '../../secrets/secret.js';
-import type { Account } from '../../store/access/accounts.js';
-import { listPollPositions } from '../../store/access/positions.js';
-import { encloses, lowerCeiling, mayRead } from '../clearance.js';
-import { describeFilters } from '../explain/receipt.js';
-import { currentSecret } from '../session.js';
-import { lagOf } from '../status/lag.js';
-import { clip, number } from '../view/format.js';
+import { UserError } from '../../errors/user-error.js';
+import { clip, number } from '../../formats/words.js';
+import {
+  BEYOND_OWN,
+  changeAccount,
+  requireAccount,
+  rotateSecret,
+  secretStamp,
+  viewOf,
+} from '../../operations/accounts.js';
+import { describeFilters } from '../../operations/explain/receipt.js';
+import { lagOf } from '../../operations/status/lag.js';
+import type { Account } from '../../store/accounts/accounts.js';
+import { listPollPositions } from '../../store/audit/positions.js';
 import { type Content, type Html, html } from '../view/html.js';
 import { afterAction } from '../view/layout.js';
 import {
@@ -25,7 +31,7 @@ import {
   tlpBadge,
   when,
 } from '../view/widgets.js';
-import { type Page, Refusal, type Reply, type Visit } from '../visit.js';
+import type { Page, Reply, Visit } from '../visit.js';
 import { connectionSheet } from './connection-sheet.js';
 import { accountBadges, grantChips, LAG_SEARCH_MS, lagBadge, partnerPath } from './partners.js';
 
@@ -36,9 +42,6 @@ const OVERLAPS = [
   ['7d', 'for a week'],
   ['0', 'no longer: it has leaked'],
 ] as const;
-
-export const BEYOND_OWN =
-  'An operator can manage only accounts whose grants and ceiling lie within their own.';
 
 export async function partnerPage(visit: Visit): Promise<Page> {
   return accountPage(visit, await requireAccount(visit.db, visit.field('account')));
@@ -55,6 +58,7 @@ export async function accountPage(visit: Visit, account: Account, secret?: strin
   const details = facts([
     ['Grants', grantChips(visit, account)],
     ['Ceiling', tlpBadge(account.maxTlp)],
+    ['Indicators', account.liveOnly && 'Live only: revoked and expired ones are left out'],
     ['Created', when(account.createdAt, now)],
     ['Expires', expiresAt],
     ['Old secret', oldSecretEndsAt && `works until ${oldSecretEndsAt}`],
@@ -98,7 +102,8 @@ async function pollsCard(visit: Visit, account: Account): Promise<Html> {
   const rows: Content[][] = [];
   for (const collection of visit.collections.filter((each) => rightsIn(callerOf(account), each).read)) {
     const poll = polls.find(({ collectionId }) => collectionId === collection.id);
-    const lag = poll && (await lagOf(visit, { poll, collection, ceiling }, bounds));
+    const lag =
+      poll && (await lagOf(visit, { poll, collection, ceiling, liveOnly: account.liveOnly }, bounds));
     const mayShowFilters = ceiling === account.maxTlp && mayRead(caller, collection);
     rows.push([
       html`<bdi>${collection.title}</bdi>`,
@@ -112,35 +117,17 @@ async function pollsCard(visit: Visit, account: Account): Promise<Html> {
   return card('Polls', table(['Collection', 'Progress', 'Filters', '#Yet to fetch', '#Last poll'], rows));
 }
 
-/** Changes with the secret, so that reloading the page that shows a new one does not replace it again. */
-function secretStamp(account: Account): string {
-  return hashSecret(currentSecret(account)).slice(0, 16);
-}
-
-async function managedAccount({ db, field, caller, collections }: Visit): Promise<Account> {
-  const account = await requireAccount(db, field('account'));
-  if (!encloses(caller, account, collections)) throw new Refusal(403, BEYOND_OWN);
-  return account;
-}
-
 export async function rotatePartner(visit: Visit): Promise<Reply> {
-  const { store, db, field, now, caller, address } = visit;
-  const account = await managedAccount(visit);
+  const { db, field } = visit;
   const overlap = OVERLAPS.some(([value]) => value === field('overlap'))
     ? parseDuration(field('overlap'))
     : undefined;
-  if (overlap === undefined) throw new Refusal(400, 'Choose how long the old secret works.');
-  if (field('replaces') !== secretStamp(account))
-    throw new Refusal(409, 'The secret has been rotated since this form was shown.');
-  const { secret } = await rotateSecret(store, account.name, overlap, now, { name: caller.name, address });
-  return accountPage(visit, await requireAccount(db, account.name), secret);
+  if (overlap === undefined) throw new UserError('Choose how long the old secret works.', 'invalid');
+  const { name, secret } = await rotateSecret(visit, field('account'), overlap, field('replaces'));
+  return accountPage(visit, await requireAccount(db, name), secret);
 }
 
 export async function setDisabled(visit: Visit, disabled: boolean): Promise<Reply> {
-  const { store, now, caller, address } = visit;
-  const account = await managedAccount(visit);
-  if (account.id === caller.id)
-    throw new Refusal(409, 'You cannot disable the account that you are signed in with.');
-  await changeAccount(store, account.name, { disabled }, now, { name: caller.name, address });
+  const account = await changeAccount(visit, visit.field('account'), { disabled });
   return afterAction(visit, partnerPath(account), disabled ? 'disabled' : 'enabled');
 }

@@ -1,12 +1,12 @@
 import { setImmediate } from 'node:timers/promises';
-import { viewOf } from '../../access/accounts.js';
 import { callerOf, grantCovers, rightsIn } from '../../access/caller.js';
+import { lowerCeiling } from '../../access/clearance.js';
 import { HOUR } from '../../clock/duration.js';
-import { type Account, listAccounts } from '../../store/access/accounts.js';
-import { listPollPositions, type PollPosition } from '../../store/access/positions.js';
-import { lowerCeiling } from '../clearance.js';
-import { type Lag, lagOf } from '../status/lag.js';
-import { span } from '../view/format.js';
+import { span } from '../../formats/words.js';
+import { viewOf } from '../../operations/accounts.js';
+import { type Lag, lagOf } from '../../operations/status/lag.js';
+import { type Account, listAccounts } from '../../store/accounts/accounts.js';
+import { listPollPositions, type PollPosition } from '../../store/audit/positions.js';
 import { type Content, type Html, html } from '../view/html.js';
 import { badge, card, emptyState, heading, table, tlpBadge, when } from '../view/widgets.js';
 import type { Page, Visit } from '../visit.js';
@@ -55,7 +55,9 @@ async function worstLag(
   for (const poll of polls) {
     const collection = visit.collections.find(({ id }) => id === poll.collectionId);
     if (!collection || !rightsIn(callerOf(account), collection).read) continue;
-    lags.push(await lagOf(visit, { poll, collection, ceiling }, { limit: 1, deadline }));
+    lags.push(
+      await lagOf(visit, { poll, collection, ceiling, liveOnly: account.liveOnly }, { limit: 1, deadline }),
+    );
     await setImmediate();
   }
   const [worst] = lags.filter((lag) => typeof lag === 'object').sort((a, b) => a.oldestAt - b.oldestAt);
@@ -71,7 +73,7 @@ export function lagBadge(lag: Lag, now: number): Html {
 
 export function accountBadges(account: Account, now: number): Html {
   const { state } = viewOf(account, now);
-  return html`${account.operator && badge('operator')} ${state !== 'active' && badge(state, 'error')}`;
+  return html`${account.operator && badge('operator')} ${account.liveOnly && badge('live only')} ${state !== 'active' && badge(state, 'error')}`;
 }
 
 export function grantChips({ collections }: Visit, { grants }: Account): Content {

@@ -1,14 +1,16 @@
-import { collectionOfFailure, collectionOfStatus } from '../../store/console/pushes.js';
-import { dropFailures, type Failure, listFailures, retryFailures } from '../../store/push/failures.js';
+import { mayRead, maySeeUnmarked } from '../../access/clearance.js';
+import { UserError } from '../../errors/user-error.js';
+import { clip, counted, number } from '../../formats/words.js';
+import { settleFailures } from '../../operations/failures.js';
+import { type Failure, listFailures } from '../../store/outbox/failures.js';
 import {
   failedEntries,
   listWaiting,
   recentStatuses,
   type StatusSummary,
   type WaitingItem,
-} from '../../store/push/overview.js';
-import { mayRead, maySeeUnmarked } from '../clearance.js';
-import { clip, counted, number } from '../view/format.js';
+} from '../../store/outbox/overview.js';
+import { collectionOfStatus } from '../../store/statuses/collections.js';
 import { type Content, type Html, html } from '../view/html.js';
 import { afterAction } from '../view/layout.js';
 import { defangProse } from '../view/objects.js';
@@ -23,7 +25,7 @@ import {
   table,
   when,
 } from '../view/widgets.js';
-import { type Page, Refusal, type Reply, type Visit } from '../visit.js';
+import type { Page, Reply, Visit } from '../visit.js';
 
 const ROWS = 50;
 const FAILED_ENTRIES = 200;
@@ -40,9 +42,9 @@ export async function pushesPage(visit: Visit): Promise<Page> {
 }
 
 /** A reason from the service or from validation, which may quote the object. */
-function reasonText({ caller, collections, vocabulary }: Visit, alias: string, reason: string): Content {
+function reasonText({ caller, collections }: Visit, alias: string, reason: string): Content {
   const collection = collections.find((each) => each.alias === alias);
-  return maySeeUnmarked(caller, collection) ? defangProse(vocabulary, clip(reason, 600)) : HIDDEN_TEXT;
+  return maySeeUnmarked(caller, collection) ? defangProse(clip(reason, 600)) : HIDDEN_TEXT;
 }
 
 function portion(shown: number, total: number): Content {
@@ -129,7 +131,7 @@ export async function statusPage(visit: Visit): Promise<Page> {
   const id = field('status');
   const key = await collectionOfStatus(db, id);
   const collection = collections.find((each) => each.key === key && mayRead(caller, each));
-  if (!collection) throw new Refusal(404, 'There is no such status, or it is no longer kept.');
+  if (!collection) throw new UserError('There is no such status, or it is no longer kept.', 'not-found');
   const isCleared = maySeeUnmarked(caller, collection);
   const entries = isCleared ? await failedEntries(db, id, FAILED_ENTRIES) : [];
   if (isCleared) visit.audit('console-read', collection, { page: 'status', statusId: id });
@@ -147,15 +149,7 @@ export async function statusPage(visit: Visit): Promise<Page> {
 }
 
 export async function settleFailure(visit: Visit, outcome: 'retried' | 'dropped'): Promise<Reply> {
-  const { store, caller, collections, field } = visit;
-  const id = /^\d{1,15}$/.test(field('failure')) ? Number(field('failure')) : 0;
-  const collection = await store.write(async (tx) => {
-    const key = await collectionOfFailure(tx, id);
-    const found = collections.find((each) => each.key === key && mayRead(caller, each));
-    if (!found) throw new Refusal(404, 'This failure is no longer on the list.');
-    await (outcome === 'retried' ? retryFailures : dropFailures)(tx, [id]);
-    return found;
-  });
-  visit.audit(`push-${outcome}`, collection, { failure: id });
+  const id = visit.field('failure');
+  await settleFailures(visit, outcome, [/^\d{1,15}$/.test(id) ? Number(id) : 0]);
   return afterAction(visit, '/pushes', outcome);
 }

@@ -1,12 +1,12 @@
+import { maySee } from '../../access/clearance.js';
+import { number } from '../../formats/words.js';
 import { isIdentifier, typeOfId } from '../../stix/identifier.js';
 import { type StixObject, stringsOf } from '../../stix/object.js';
 import type { Collection } from '../../store/collections.js';
-import { findNewest } from '../../store/ledger/lookup.js';
-import { maySee } from '../clearance.js';
-import { number } from '../view/format.js';
+import { findVersions } from '../../store/ledger/lookup.js';
 import { MOST_NODES, referenceGraph } from '../view/graph.js';
 import { type Content, html } from '../view/html.js';
-import { nameOf, objectTable, type Shown, shown } from '../view/objects.js';
+import { listed, nameOf, objectTable, type Shown } from '../view/objects.js';
 import { card, emptyState } from '../view/widgets.js';
 import { objectPath, type Visit } from '../visit.js';
 
@@ -18,7 +18,7 @@ export async function referenceCards(
   collection: Collection,
   { object, version }: Shown,
 ): Promise<{ cards: Content; ids: string[] }> {
-  const { href, field, vocabulary } = visit;
+  const { href, field } = visit;
   const roles = rolesOf(object);
   // The few that give context come before the many indicators.
   const all = [...roles.keys()].sort(
@@ -27,15 +27,15 @@ export async function referenceCards(
   const members = all.filter((id) => roles.get(id) === 'object');
   const from = /^\d{1,9}$/.test(field('from')) ? Number(field('from')) : 0;
   const drawn = all.slice(0, all.length > MOST_NODES ? MOST_NODES - 1 : MOST_NODES);
-  const listed = members.slice(from, from + PAGE_SIZE);
-  const found = await findVisible(visit, collection, [...drawn, ...listed]);
+  const onPage = members.slice(from, from + PAGE_SIZE);
+  const found = await findVisible(visit, collection, [...drawn, ...onPage]);
 
   const nodes = drawn.map((id) => {
     const [target, role, type] = [found.get(id), roles.get(id), typeOfId(id)];
     return {
       type,
       role: role === 'object' ? type : `${role}: ${type}`,
-      label: target ? nameOf(vocabulary, target.object) : 'Not available',
+      label: target ? nameOf(target.object) : 'Not available',
       href: target && href(objectPath(collection, id)),
     };
   });
@@ -45,10 +45,10 @@ export async function referenceCards(
     all.some((id) => roles.get(id) !== 'created by') &&
     card('References', referenceGraph(object.type, nodes));
 
-  const rows = listed.flatMap((id) => found.get(id) ?? []);
+  const rows = onPage.flatMap((id) => found.get(id) ?? []);
   const pageAt = (start: number): string =>
     href(objectPath(collection, object.id), { version: version.version, from: start });
-  const absent = listed.length - rows.length;
+  const absent = onPage.length - rows.length;
   const pager = html`<footer class="pager"><span>${absent > 0 && `Not in this collection, or above your ceiling: ${number(absent)}.`}</span>
     ${from > 0 && html`<a class="button" href="${pageAt(Math.max(0, from - PAGE_SIZE))}">Previous</a>`}
     ${from + PAGE_SIZE < members.length && html`<a class="button" href="${pageAt(from + PAGE_SIZE)}">Next</a>`}</footer>`;
@@ -79,8 +79,12 @@ async function findVisible(
   collection: Collection,
   ids: readonly string[],
 ): Promise<Map<string, Shown>> {
-  const versions = [...(await findNewest(db, collection.key, ids)).values()];
-  return new Map(
-    versions.filter((each) => maySee(caller, collection, each)).map((each) => [each.id, shown(each)]),
+  const newest = [...(await findVersions(db, collection.key, ids)).values()].flatMap(
+    (all) => all.at(-1) ?? [],
   );
+  const visible = await listed(
+    db,
+    newest.filter((each) => maySee(caller, collection, each)),
+  );
+  return new Map(visible.map((each) => [each.version.id, each]));
 }

@@ -1,13 +1,12 @@
+import { mayRead, maySeeUnmarked } from '../../access/clearance.js';
+import { HTTP_STATUS, UserError } from '../../errors/user-error.js';
+import { clip, counted, describeCounts, number } from '../../formats/words.js';
+import { approveRevocations } from '../../operations/revocations.js';
+import type { Plan } from '../../operations/withdraw.js';
+import { restore, WHITELIST_STATES, withdraw } from '../../operations/withdraw.js';
 import { storable } from '../../store/batch.js';
-import { approveHeldRevocations, listHeldRevocations } from '../../store/pull/removals.js';
-import {
-  listWithdrawals,
-  recordRestoration,
-  recordWithdrawal,
-  type Withdrawal,
-} from '../../store/pull/withdrawals.js';
-import { mayRead, maySeeUnmarked } from '../clearance.js';
-import { clip, number } from '../view/format.js';
+import { listWithdrawals, type Withdrawal } from '../../store/suppressions/withdrawals.js';
+import { defang } from '../../values/fang.js';
 import { type Html, html } from '../view/html.js';
 import { afterAction } from '../view/layout.js';
 import {
@@ -22,29 +21,30 @@ import {
   table,
   when,
 } from '../view/widgets.js';
-import { type Page, Refusal, type Reply, readableCollection, type Visit } from '../visit.js';
+import { type Page, type Reply, readableCollection, type Visit } from '../visit.js';
 
 const WITHDRAWALS_SHOWN = 200;
 const LONGEST_REASON = 500;
-const LONGEST_VALUE = 4096;
 
-const WHITELIST_STATES: Record<Withdrawal['state'], [string, Tone]> = {
-  pending: ['To be added', 'neutral'],
-  sent: ['To be added', 'neutral'],
-  whitelisted: ['Added', 'good'],
-  'already-whitelisted': ['Was there already', 'good'],
-  refused: ['Refused', 'warning'],
-  restoring: ['To be removed', 'neutral'],
+const WHITELIST_TONES: Partial<Record<Withdrawal['state'], Tone>> = {
+  whitelisted: 'good',
+  'already-whitelisted': 'good',
+  refused: 'warning',
 };
 
 export function revocationsPage(visit: Visit): Promise<Page> {
   return pageOf(visit);
 }
 
-async function pageOf(visit: Visit, error?: string): Promise<Page> {
+async function pageOf(visit: Visit, error?: UserError): Promise<Page> {
   const body = html`${heading('Revocations', 'Pollers are told of a revocation, and stop acting on the value.')}
-    ${heldCard(visit)}${withdrawCard(visit, error)}${await withdrawnCard(visit)}`;
-  return { title: 'Revocations', section: '/revocations', body, status: error ? 400 : 200 };
+    ${heldCard(visit)}${withdrawCard(visit, error?.message)}${await withdrawnCard(visit)}`;
+  return {
+    title: 'Revocations',
+    section: '/revocations',
+    body,
+    status: error ? HTTP_STATUS[error.kind] : 200,
+  };
 }
 
 function heldCard(visit: Visit): Html {
@@ -80,13 +80,14 @@ function withdrawCard(visit: Visit, error: string | undefined): Html {
       <label>Value <input name="value" value="${field('value')}" required autocomplete="off" placeholder="Such as 198[.]51[.]100[.]7"></label>
       <label>Reason <input name="reason" value="${field('reason')}" required autocomplete="off" maxlength="${LONGEST_REASON}"${field('value') && html` autofocus`}></label>
       <button class="danger">Withdraw</button></div>
+    <label class="check"><input type="checkbox" name="exact" value="yes"${field('exact') && html` checked`}> Exact: take this value alone, and leave the service's whitelist as it is</label>
     <p class="hint">It is revoked in every collection within seconds, even while the service is down, and is added to the service's whitelist.
-      A CIDR block covers every address in it.</p>`;
+      A CIDR block covers every address in it, so you are shown a count first. Separate several values with spaces or commas.</p>`;
   return card('Withdraw a value', postForm(visit, '/revocations/withdraw', fields, 'stack padded'));
 }
 
 async function withdrawnCard(visit: Visit): Promise<Html> {
-  const { db, caller, now, vocabulary } = visit;
+  const { db, caller, now } = visit;
   const title = 'Withdrawn values';
   if (!maySeeUnmarked(caller))
     return card(
@@ -97,9 +98,12 @@ async function withdrawnCard(visit: Visit): Promise<Html> {
   if (all.length === 0) return card(title, emptyState('No value is withdrawn'));
   visit.audit('console-read', undefined, { page: 'withdrawals' });
   const rows = all.slice(0, WITHDRAWALS_SHOWN).map(({ key, value, reason, withdrawnAt, state }) => [
-    html`<code class="value">${clip(vocabulary.defang(value), 200)}</code>`,
+    html`<code class="value">${clip(defang(value), 200)}</code>`,
     html`<bdi>${reason}</bdi>`,
-    badge(...WHITELIST_STATES[state]),
+    badge(
+      WHITELIST_STATES[state].replace(/^./, (first) => first.toUpperCase()),
+      WHITELIST_TONES[state],
+    ),
     when(withdrawnAt, now),
     // Encoded, since a browser may change line ends and controls in a form's field.
     state !== 'restoring' &&
@@ -116,51 +120,47 @@ async function withdrawnCard(visit: Visit): Promise<Html> {
 }
 
 export async function approve(visit: Visit): Promise<Reply> {
-  const { store, now, field } = visit;
-  const collection = readableCollection(visit);
-  const objects = await store.write(async (tx) => {
-    const held = (await listHeldRevocations(tx)).find(({ collectionId }) => collectionId === collection.id);
-    if (!held) throw new Refusal(409, 'Nothing is held in this collection any longer.');
-    if (!(held.objects <= Number(field('objects'))))
-      throw new Refusal(
-        409,
-        'More has gone missing since this page was shown. Look at it again before you approve.',
-      );
-    await approveHeldRevocations(tx, collection.key, now);
-    return held.objects;
-  });
-  visit.audit('revocations-approved', collection, { objects });
+  await approveRevocations(visit, readableCollection(visit).id, Number(visit.field('objects')));
   return afterAction(visit, '/revocations', 'approved');
 }
 
-export async function withdraw(visit: Visit): Promise<Reply> {
-  const { field, vocabulary, store, now } = visit;
-  const [text, reason] = [field('value'), field('reason')];
-  if (!text || !reason) return pageOf(visit, 'Give a value and a reason.');
-  if (text.length > LONGEST_VALUE || reason.length > LONGEST_REASON)
-    return pageOf(
+export async function withdrawValues(visit: Visit): Promise<Reply> {
+  const { field } = visit;
+  const request = {
+    values: [field('value')],
+    reason: field('reason').slice(0, LONGEST_REASON),
+    exact: field('exact') !== '',
+  };
+  try {
+    if (!field('value') || !request.reason) throw new UserError('Give a value and a reason.', 'invalid');
+    // A count that has grown since it was shown has to be confirmed again.
+    const isConfirmed = ({ values, total }: Plan): boolean =>
+      values.every(({ isBlock }) => !isBlock) || (field('takes') !== '' && total <= Number(field('takes')));
+    const { done, ...plan } = await withdraw(visit, request, isConfirmed);
+    if (!done) return confirmationPage(visit, plan);
+    return afterAction(
       visit,
-      `A value may have ${number(LONGEST_VALUE)} characters, and a reason ${LONGEST_REASON}.`,
+      '/revocations',
+      plan.values.every(({ already }) => already) ? 'already' : 'withdrawn',
     );
-  const { key, value } = vocabulary.readValue(text);
-  if (vocabulary.isMistypedRange(value))
-    return pageOf(visit, 'That is neither one value nor a CIDR block such as 192.0.2.0/24.');
-  // The engine revokes it: that may be much work, and this thread answers polls.
-  await store.write((tx) => recordWithdrawal(tx, { key, value, reason }, now));
-  visit.audit('withdraw', undefined, { value, reason });
-  return afterAction(visit, '/revocations', 'withdrawn');
+  } catch (error) {
+    if (error instanceof UserError) return pageOf(visit, error);
+    throw error;
+  }
 }
 
-export async function restore(visit: Visit): Promise<Reply> {
-  const { store, caller, field } = visit;
-  if (!maySeeUnmarked(caller))
-    throw new Refusal(
-      403,
-      'Restoring a value takes the ceiling TLP:RED and a grant to read every collection.',
-    );
-  const key = storable(Buffer.from(field('key'), 'base64url').toString());
-  if ((await store.write((tx) => recordRestoration(tx, key))) === 'not-withdrawn')
-    throw new Refusal(404, 'This value is not withdrawn.');
-  visit.audit('restore', undefined, { value: key });
+function confirmationPage(visit: Visit, { values, takes, total }: Plan): Page {
+  const fields = html`${['value', 'reason', 'exact'].map((name) => hidden(name, visit.field(name)))}${hidden('takes', total)}
+    ${values.map(({ warning }) => warning && html`<p class="banner error" role="alert">${warning}.</p>`)}
+    <p>Withdrawing <code class="value">${clip(values.map(({ value }) => defang(value)).join(', '), 500)}</code> takes ${describeCounts(takes)}.
+      ${visit.caller.maxTlp !== 'red' && 'What is above your ceiling goes too, and is not counted.'}</p>
+    <div class="row"><button class="danger">Withdraw ${counted(total, 'object')}</button><a class="button" href="${visit.href('/revocations')}">Cancel</a></div>`;
+  const body = html`${heading('Withdraw a block?', 'Nothing has been withdrawn yet. A revocation is final for its id.')}
+    <section class="card padded narrow">${postForm(visit, '/revocations/withdraw', fields, 'stack')}</section>`;
+  return { title: 'Withdraw a block?', section: '/revocations', body };
+}
+
+export async function restoreValue(visit: Visit): Promise<Reply> {
+  await restore(visit, { key: storable(Buffer.from(visit.field('key'), 'base64url').toString()) });
   return afterAction(visit, '/revocations', 'restored');
 }

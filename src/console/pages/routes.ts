@@ -7,7 +7,7 @@ import { overviewPage } from './overview.js';
 import { partnerPage, rotatePartner, setDisabled } from './partner.js';
 import { partnersPage } from './partners.js';
 import { pushesPage, settleFailure, statusPage } from './pushes.js';
-import { approve, restore, revocationsPage, withdraw } from './revocations.js';
+import { approve, restoreValue, revocationsPage, withdrawValues } from './revocations.js';
 
 export type Handler = (visit: Visit) => Promise<Reply>;
 
@@ -33,6 +33,6 @@ export const ACTIONS: Record<string, Handler> = {
   '/failures/:failure/retry': (visit) => settleFailure(visit, 'retried'),
   '/failures/:failure/drop': (visit) => settleFailure(visit, 'dropped'),
   '/revocations/approve': approve,
-  '/revocations/withdraw': withdraw,
-  '/revocations/restore': restore,
+  '/revocations/withdraw': withdrawValues,
+  '/revocations/restore': restoreValue,
 };

@@ -1,4 +1,4 @@
-import { number } from './format.js';
+import { number } from '../../formats/words.js';
 import { type Html, html } from './html.js';
 
 const TOP = 16;

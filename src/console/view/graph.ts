@@ -1,4 +1,4 @@
-import { clip } from './format.js';
+import { clip } from '../../formats/words.js';
 import { type Html, html } from './html.js';
 
 const WIDTH = 900;

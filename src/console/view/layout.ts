@@ -1,8 +1,8 @@
+import { mayRead, maySeeUnmarked } from '../../access/clearance.js';
+import { clip } from '../../formats/words.js';
+import { type Problem, problemsOf, type SyncState, syncStateOf } from '../../operations/status/problems.js';
 import type { Assets } from '../assets.js';
-import { mayRead, maySeeUnmarked } from '../clearance.js';
-import { type Problem, problemsOf, type SyncState, syncStateOf } from '../status/problems.js';
 import { collectionPath, type Page, type Visit } from '../visit.js';
-import { clip } from './format.js';
 import { type Content, type Html, html } from './html.js';
 import { postForm, type Tone, tlpBadge, when } from './widgets.js';
 
@@ -27,6 +27,7 @@ const NOTICES = {
   retried: 'The objects go back into their collection, and are sent again within seconds.',
   dropped: 'The refused objects are dropped.',
   approved: 'The revocations are approved, and pollers get them within seconds.',
+  already: 'It was withdrawn already. The first reason and time stand.',
   withdrawn: 'The value is withdrawn. Pollers get its revocation within seconds.',
   restored: 'The value is restored. It is published again under a new id, unless another list blocks it.',
 };
@@ -35,6 +36,7 @@ const PROBLEM_PAGES: Partial<Record<Problem['code'], string>> = {
   'revocations-held': '/revocations',
   'outbox-stuck': '/pushes',
   'pushes-refused': '/pushes',
+  'pushes-failed': '/pushes',
 };
 
 /** Strokes on a grid of 16. */

@@ -1,11 +1,13 @@
+import { clip } from '../../formats/words.js';
+import { markingOf } from '../../ledger/reader.js';
 import { type StixObject, stringsOf } from '../../stix/object.js';
+import { periodOf } from '../../stix/validity.js';
 import type { Collection } from '../../store/collections.js';
-import type { StoredVersion } from '../../store/ledger/lookup.js';
-import { hasExpired, markingOf } from '../explain/finding.js';
+import { readInBatches, type StoredVersion, type VersionHead } from '../../store/ledger/lookup.js';
+import type { Db } from '../../store/store.js';
+import { defang } from '../../values/fang.js';
 import { objectPath, type Visit } from '../visit.js';
-import type { Vocabulary } from '../vocabulary.js';
 import { gauge } from './charts.js';
-import { clip } from './format.js';
 import { type Content, type Html, html } from './html.js';
 import { badge, labelChips, table, tlpBadge, when } from './widgets.js';
 
@@ -14,17 +16,36 @@ const WORD = /[\p{L}\p{N}][\p{L}\p{N}_.@:/-]*/gu;
 const DOTTED = /[\p{L}\p{N}]\.\p{L}{2}|\d\.\d{1,3}\.\d{1,3}\.\d|:\/\//u;
 const ONE_COMPARISON = /^\[[\w:.'-]+ ?= ?'([^'\\]*)'\]$/;
 
+/** Lists do not read an object of more bytes than this: a page may name a hundred. */
+export const LARGEST_LISTED = 2 ** 20;
+
 export interface Shown {
-  readonly version: StoredVersion;
+  readonly version: VersionHead;
   readonly object: StixObject;
 }
 
-export function shown(version: StoredVersion): Shown {
-  return { version, object: JSON.parse(version.json) };
+export function shown({ json, ...version }: StoredVersion): Shown {
+  return { version, object: JSON.parse(json) };
+}
+
+export function unread(version: VersionHead): Shown {
+  return { version, object: { type: version.type, id: version.id } };
+}
+
+/** These versions for a list, which shows one that is too large by its type and id alone. */
+export async function listed(db: Db, heads: readonly VersionHead[]): Promise<Shown[]> {
+  const all = heads.filter(({ size }) => size > LARGEST_LISTED).map(unread);
+  for await (const versions of readInBatches(
+    db,
+    heads.filter(({ size }) => size <= LARGEST_LISTED),
+  )) {
+    all.push(...versions.map(shown));
+  }
+  return all;
 }
 
 /** Text with whatever looks like an address, a domain or a URL defanged. */
-export function defangProse({ defang }: Vocabulary, text: string): string {
+export function defangProse(text: string): string {
   return text.replace(WORD, (word) => {
     if (!DOTTED.test(word)) return word;
     return word.endsWith('.') ? `${defang(word.slice(0, -1))}.` : defang(word);
@@ -32,14 +53,14 @@ export function defangProse({ defang }: Vocabulary, text: string): string {
 }
 
 /** Only the literals, so that its object paths stay readable. */
-export function defangPattern(vocabulary: Vocabulary, pattern: string): string {
+export function defangPattern(pattern: string): string {
   const parts = pattern.split(/(?<!\\)'/);
-  if (parts.length === 1) return defangProse(vocabulary, pattern);
-  return parts.map((part, at) => (at % 2 === 1 ? defangProse(vocabulary, part) : part)).join("'");
+  if (parts.length === 1) return defangProse(pattern);
+  return parts.map((part, at) => (at % 2 === 1 ? defangProse(part) : part)).join("'");
 }
 
 /** Indented JSON, of which no more is worked out than `length` characters can show. */
-export function defangedJson(vocabulary: Vocabulary, data: unknown, length: number): string {
+export function defangedJson(data: unknown, length: number): string {
   let left = length;
   const defanged = (name: string, value: unknown): unknown => {
     if (left <= 0) return undefined;
@@ -47,7 +68,7 @@ export function defangedJson(vocabulary: Vocabulary, data: unknown, length: numb
     if (typeof value !== 'string') return Array.isArray(value) ? value.slice(0, length) : value;
     const text = value.slice(0, length);
     left -= text.length;
-    return (name === 'pattern' ? defangPattern : defangProse)(vocabulary, text);
+    return (name === 'pattern' ? defangPattern : defangProse)(text);
   };
   return clip(JSON.stringify(data, defanged, 2), length);
 }
@@ -59,13 +80,13 @@ export function soleValue({ pattern, value }: StixObject): string | undefined {
 }
 
 /** What to call an object, defanged. */
-export function nameOf(vocabulary: Vocabulary, object: StixObject): string {
+export function nameOf(object: StixObject): string {
   const { name, relationship_type, abstract, opinion, pattern, id } = object;
   const text = [soleValue(object), name, abstract, relationship_type, opinion].find(
     (each) => each && typeof each === 'string',
   );
-  if (text === undefined && typeof pattern === 'string') return defangPattern(vocabulary, clip(pattern, 300));
-  return defangProse(vocabulary, clip(String(text ?? id), 300));
+  if (text === undefined && typeof pattern === 'string') return defangPattern(clip(pattern, 300));
+  return defangProse(clip(String(text ?? id), 300));
 }
 
 /** Whether its name may be an indicator's value, which is never made a link. */
@@ -76,7 +97,7 @@ export function isValue(object: StixObject): boolean {
 export function stateBadge({ version, object }: Shown, now: number): Content {
   if (version.withheld) return badge('withheld', 'warning');
   if (version.revoked) return badge('revoked', 'error');
-  return hasExpired(object, now) && badge('expired');
+  return periodOf(object).until <= now && badge('expired');
 }
 
 export function confidenceOf({ confidence }: Pick<StixObject, string>): Content {
@@ -85,11 +106,11 @@ export function confidenceOf({ confidence }: Pick<StixObject, string>): Content 
 }
 
 export function objectTable(visit: Visit, collection: Collection, objects: readonly Shown[]): Html {
-  const { vocabulary, now, href } = visit;
+  const { now, href } = visit;
   const rows = objects.map(({ version, object }) => {
-    const name = clip(nameOf(vocabulary, object), 120);
+    const name = clip(nameOf(object), 120);
     const link = href(objectPath(collection, object.id));
-    const labels = stringsOf(object.labels).map((label) => defangProse(vocabulary, clip(label, 30)));
+    const labels = stringsOf(object.labels).map((label) => defangProse(clip(label, 30)));
     return [
       html`<a class="type" href="${link}">${object.type}</a>`,
       html`${isValue(object) ? html`<code class="value">${name}</code>` : html`<a href="${link}" class="name"><bdi>${name}</bdi></a>`}

@@ -1,7 +1,7 @@
+import { ago, isoTime, tlpName } from '../../formats/words.js';
 import { isTimestamp } from '../../stix/timestamp.js';
 import type { TlpLevel } from '../../stix/tlp.js';
 import type { Visit } from '../visit.js';
-import { ago, isoTime, tlpName } from './format.js';
 import { type Content, type Html, html } from './html.js';
 
 export type Tone = 'good' | 'warning' | 'error' | 'neutral';

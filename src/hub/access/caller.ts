@@ -14,6 +14,11 @@ export const ENCLAVE_TYPES = [
 ] as const;
 export type EnclaveType = (typeof ENCLAVE_TYPES)[number];
 
+/** SQL for the type of the enclave `e`. Clients pass on what an OPEN one says, so a source that needs a grant is closed. */
+export const TYPE_IN_FORCE = `CASE
+  WHEN e.type = 'OPEN' AND NOT e.is_public AND EXISTS (SELECT 1 FROM sources WHERE enclave_id = e.id)
+  THEN 'CLOSED_CONCRETE' ELSE e.type END`;
+
 export interface Enclave {
   readonly id: number;
   readonly guid: string;
@@ -36,13 +41,14 @@ export interface User {
 export class Caller {
   readonly enclaves: readonly GrantedEnclave[];
   readonly #byId: ReadonlyMap<number, GrantedEnclave>;
+  readonly #byGuid: ReadonlyMap<string, GrantedEnclave>;
 
   constructor(
     db: HubDb,
     readonly user: User,
   ) {
     this.enclaves = db.all<GrantedEnclave>(
-      `SELECT e.id, e.guid, e.name, e.type,
+      `SELECT e.id, e.guid, e.name, ${TYPE_IN_FORCE} AS type,
          (@isBridge OR e.is_public OR coalesce(g.can_read, 0)) AS "read",
          (@isBridge OR coalesce(g.can_create, 0)) AS "create",
          (@isBridge OR coalesce(g.can_update, 0)) AS "update"
@@ -51,6 +57,7 @@ export class Caller {
       { id: user.id, isBridge: user.isBridge },
     );
     this.#byId = new Map(this.enclaves.map((enclave) => [enclave.id, enclave]));
+    this.#byGuid = new Map(this.enclaves.map((enclave) => [enclave.guid, enclave]));
   }
 
   can(permission: Permission, enclaveId: number): boolean {
@@ -66,7 +73,7 @@ export class Caller {
 
   /** An enclave that does not exist is refused in the same words as one that belongs to others. */
   enclave(guid: string, permission?: Permission): GrantedEnclave {
-    const enclave = this.enclaves.find((each) => each.guid === guid.toLowerCase());
+    const enclave = this.#byGuid.get(guid.toLowerCase());
     if (enclave && (!permission || enclave[permission])) return enclave;
     const right = permission ? `${permission.toUpperCase()} permission` : 'permission';
     throw forbidden(`You have no ${right} on enclave ${quote(guid)}.`);

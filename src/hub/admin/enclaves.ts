@@ -1,9 +1,15 @@
 import { randomUUID } from 'node:crypto';
-import type { Enclave, EnclaveType } from '../access/caller.js';
-import type { HubDb } from '../db/database.js';
+import { type Enclave, type EnclaveType, TYPE_IN_FORCE } from '../access/caller.js';
+import { type HubDb, within } from '../db/database.js';
 import { badRequest, notFound, quote } from '../errors.js';
 import { markRescored } from '../indicators/rescoring.js';
+import { reportInScope } from '../reports/report.js';
+import { deleteReport } from '../reports/writing.js';
+import { inBatches } from './batches.js';
 import { checkedName } from './names.js';
+
+/** A statement that shows in other enclaves' indicators, which a direct submission's does not. */
+const IS_SCORED = 'coalesce(source_id, report_id) IS NOT NULL';
 
 export interface EnclaveOptions {
   readonly type?: EnclaveType;
@@ -45,7 +51,8 @@ export function addEnclave(
 /** An enclave, given its id or its name. */
 export function findEnclave(db: HubDb, enclave: string): Enclave {
   const [found, other] = db.all<Enclave>(
-    'SELECT id, guid, name, type FROM enclaves WHERE guid = lower(@enclave) OR name = @enclave COLLATE NOCASE',
+    `SELECT id, guid, name, ${TYPE_IN_FORCE} AS type FROM enclaves e
+     WHERE guid = lower(@enclave) OR name = @enclave COLLATE NOCASE`,
     { enclave },
   );
   if (!found) throw notFound(`There is no enclave ${quote(enclave)}. "hub enclave list" shows them.`);
@@ -56,7 +63,7 @@ export function findEnclave(db: HubDb, enclave: string): Enclave {
 export function listEnclaves(db: HubDb): EnclaveListing[] {
   return db
     .all<EnclaveListing>(
-      `SELECT guid AS id, name, type, is_public AS public,
+      `SELECT guid AS id, name, ${TYPE_IN_FORCE} AS type, is_public AS public,
          (SELECT count(*) FROM reports WHERE enclave_id = e.id AND kind <> 'source') AS reports,
          (SELECT count(*) FROM indicators WHERE enclave_id = e.id) AS indicators
        FROM enclaves e ORDER BY e.id`,
@@ -77,6 +84,44 @@ export function updateEnclave(db: HubDb, enclave: string, changes: EnclaveOption
   );
 }
 
+/** Deletes an enclave's contents in batches. `removeEnclave` alone would hold a server up until all had gone. */
+export async function emptyEnclave(db: HubDb, enclave: string): Promise<void> {
+  const { id } = findEnclave(db, enclave);
+  const reports = db.all<{ reportId: number; values: number }>(
+    `SELECT id AS reportId, (SELECT count(*) FROM occurrences WHERE report_id = r.id) AS "values"
+     FROM reports r WHERE enclave_id = @id AND kind <> 'source'`,
+    { id },
+  );
+  await inBatches(
+    db,
+    reports,
+    ({ values }) => 5 + values,
+    (batch) => {
+      for (const report of batch.flatMap(({ reportId }) => reportInScope(db, reportId, [id]) ?? []))
+        deleteReport(db, report);
+    },
+  );
+  const values = db.column<number>(
+    `SELECT entity_id FROM indicators WHERE enclave_id = @id UNION SELECT entity_id FROM indicator_tags WHERE enclave_id = @id`,
+    { id },
+  );
+  await inBatches(
+    db,
+    values,
+    () => 1,
+    (entityIds) => {
+      const here = `entity_id ${within('entityIds')} AND enclave_id = @id`;
+      markRescored(
+        db,
+        id,
+        db.column(`SELECT entity_id FROM statements WHERE ${here} AND ${IS_SCORED}`, { id, entityIds }),
+      );
+      for (const table of ['statements', 'indicators', 'indicator_tags'])
+        db.run(`DELETE FROM ${table} WHERE ${here}`, { id, entityIds });
+    },
+  );
+}
+
 export function removeEnclave(db: HubDb, enclave: string, withContents: boolean): void {
   db.write(() => {
     const { id } = findEnclave(db, enclave);
@@ -87,8 +132,12 @@ export function removeEnclave(db: HubDb, enclave: string, withContents: boolean)
         `Enclave ${quote(enclave)} is not empty. Pass --force to delete its contents with it.`,
       );
     }
-    const scored = 'SELECT entity_id FROM statements WHERE enclave_id = @id AND source_id IS NOT NULL';
+    const scored = `SELECT entity_id FROM statements WHERE enclave_id = @id AND ${IS_SCORED}`;
     markRescored(db, id, db.column<number>(scored, { id }));
     db.run('DELETE FROM enclaves WHERE id = @id', { id });
   });
+}
+
+export function enclavesStamp(db: HubDb): string {
+  return JSON.stringify(db.all(`SELECT guid, name, ${TYPE_IN_FORCE} AS type FROM enclaves e ORDER BY id`));
 }

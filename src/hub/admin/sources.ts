@@ -4,6 +4,7 @@ import { internEntities } from '../indicators/entities.js';
 import { markRescored } from '../indicators/rescoring.js';
 import { putStatement, removeStatements, type StatedEntity } from '../indicators/statements.js';
 import { createReport } from '../reports/writing.js';
+import { inBatches } from './batches.js';
 import { addEnclave, findEnclave } from './enclaves.js';
 import { checkedName } from './names.js';
 
@@ -111,7 +112,17 @@ export function removeSourceEntries(db: HubDb, source: Source, entityIds: readon
   });
 }
 
-/** The source's enclave stays, since it may hold reports or other sources. */
+/** As `removeSourceEntries`, for any number of them. */
+export function withdrawEntries(db: HubDb, source: Source, entityIds: readonly number[]): Promise<void> {
+  return inBatches(
+    db,
+    entityIds,
+    () => 1,
+    (batch) => removeSourceEntries(db, source, batch),
+  );
+}
+
+/** The source's enclave stays, since it may hold reports or other sources. It is one transaction: withdraw first. */
 export function removeSource(db: HubDb, source: Source): void {
   db.write(() => {
     removeSourceEntries(db, source, sourceEntityIds(db, source));

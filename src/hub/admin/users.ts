@@ -98,6 +98,12 @@ export function addBridgeSecret(db: HubDb): Credentials {
   });
 }
 
+/** What tells this hub from any other, to the bridge whose database was filled from it. */
+export function identityOf(db: HubDb): { key: string | undefined; enclaveIds: string[] } {
+  const [key] = db.column<string>('SELECT api_key FROM users WHERE is_bridge');
+  return { key, enclaveIds: db.column<string>('SELECT guid FROM enclaves') };
+}
+
 export function removeSecret(db: HubDb, apiSecret: string): void {
   db.run('DELETE FROM secrets WHERE secret_hash = @hash', { hash: hashSecret(apiSecret) });
 }

@@ -2,6 +2,7 @@ import { STATUS_CODES } from 'node:http';
 import type { ErrorRequestHandler, Request, Response } from 'express';
 import type { Logger } from 'pino';
 import type { Clock } from '../../clock/clock.js';
+import { TooManyRequests } from '../errors.js';
 
 const pathOf = (request: Request): string => request.originalUrl.split('?')[0] ?? '';
 
@@ -21,19 +22,15 @@ export function refuseToken(request: Request, response: Response, state: 'Expire
   });
 }
 
-export function refuseRate(clock: Clock, request: Request, response: Response, waitTime: number): void {
-  const message = `Request limit exceeded for the current time period. Please wait ${waitTime} milliseconds.`;
-  response.status(429).set('Retry-After', String(Math.ceil(waitTime / 1000)));
-  response.json({ ...errorBody(clock, request, 429, message), waitTime });
-}
-
 export function renderFailure(clock: Clock, logger: Logger): ErrorRequestHandler {
   return (error: unknown, request, response, next) => {
     if (response.headersSent) return next(error);
     // Besides the hub's own refusals, Express and its body reader mark the client's mistakes with a status.
     const status = error instanceof Error && 'status' in error ? Number(error.status) : 500;
     if (error instanceof Error && status >= 400 && status < 500) {
-      response.status(status).json(errorBody(clock, request, status, error.message));
+      const waitTime = error instanceof TooManyRequests ? error.waitTime : undefined;
+      if (waitTime !== undefined) response.set('Retry-After', String(Math.ceil(waitTime / 1000)));
+      response.status(status).json({ ...errorBody(clock, request, status, error.message), waitTime });
       return;
     }
     const traceId = response.get('Trace-Id');

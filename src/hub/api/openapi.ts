@@ -81,7 +81,8 @@ export function openApiDocument(): Json {
           content: content(z.union([errorBody, tokenError])),
         },
         TooManyRequests: {
-          description: 'Over the rate limit or the quota; `waitTime` is in milliseconds',
+          description:
+            'Over the rate limit, the quota, or what one user may have open; `waitTime` is in milliseconds',
           content: content(errorBody.extend({ waitTime: z.int() })),
         },
       },

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Caller } from '../access/caller.js';
+import type { Caller, Permission } from '../access/caller.js';
 import type { HubDb } from '../db/database.js';
 import { badRequest } from '../errors.js';
 
@@ -16,6 +16,10 @@ interface Description {
   readonly deprecated?: true;
   /** It does not count towards the daily quota. */
   readonly free?: true;
+  /** It adds to an enclave or changes what is there, with one of these rights. */
+  readonly needs?: readonly Exclude<Permission, 'read'>[];
+  /** What the audit log calls it. A report's own changes are recorded where they are made. */
+  readonly audit?: string;
   /** The body is taken as it is, where otherwise it is JSON. */
   readonly textBody?: true;
   readonly query?: z.ZodObject;

@@ -7,6 +7,7 @@ import { legacyOperations } from './v1/legacy.js';
 import { reportListOperations, reportReadOperations } from './v1/report-reads.js';
 import { reportTagOperations } from './v1/report-tags.js';
 import { reportWriteOperations } from './v1/report-writes.js';
+import { tagListOperations } from './v1/tag-lists.js';
 import { whitelistOperations } from './v1/whitelist.js';
 import { valueOperations } from './v2/indicators.js';
 import { safelistOperations } from './v2/safelists.js';
@@ -16,6 +17,7 @@ import { submissionOperations } from './v2/submissions.js';
 export const OPERATIONS: readonly Operation[] = [
   ...accountOperations,
   ...reportListOperations,
+  ...tagListOperations,
   ...reportTagOperations,
   ...reportReadOperations,
   ...reportWriteOperations,

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { DAY } from '../../clock/duration.js';
 import { badRequest, quote } from '../errors.js';
 import { type EntityType, typesNamed } from '../extraction/entity.js';
-import { SEARCH_CAP } from '../indicators/search.js';
+import { SEARCH_CAP } from '../indicators/filter.js';
 import { LONGEST_SEARCH_TERM } from '../reports/indexer.js';
 
 export const YEAR = 365 * DAY;
@@ -20,8 +20,21 @@ const splitAtCommas = (value: string): string[] =>
     .filter((part) => part !== '');
 
 /** A query parameter that may be repeated, separated by commas, or both. */
-export const list = repeated.default([]).transform((values) => values.flatMap(splitAtCommas));
-export const tagList = list.transform((names) => names.map((name) => name.toLowerCase()));
+export const list = listOfAtMost(1000);
+export const tagList = list.transform(lowerCased);
+/** Tags that must all be there. Each is looked for in every row that the search examines. */
+export const requiredTags = listOfAtMost(100).transform(lowerCased);
+
+function listOfAtMost(most: number): z.ZodType<string[]> {
+  return repeated
+    .default([])
+    .transform((values) => values.flatMap(splitAtCommas))
+    .refine((values) => values.length <= most, `can hold at most ${most} items`);
+}
+
+function lowerCased(names: string[]): string[] {
+  return names.map((name) => name.toLowerCase());
+}
 
 /** One of some upper-case words, written in any case. */
 export function word<const Words extends readonly string[]>(words: Words): z.ZodType<Words[number]> {
@@ -40,7 +53,7 @@ export function pageSize(usual: number, most: number): z.ZodType<number> {
 export const searchTerm = z
   .string()
   .trim()
-  .max(LONGEST_SEARCH_TERM)
+  .max(LONGEST_SEARCH_TERM, { abort: true })
   .refine((term) => term === '' || [...term].length >= 3, 'must be empty or have at least 3 characters');
 
 export interface Bounds {
@@ -66,7 +79,7 @@ export function namedTypes(
   otherwise: readonly EntityType[],
 ): readonly EntityType[] {
   if (names.length === 0) return otherwise;
-  return names.flatMap((name) => {
+  return [...new Set(names)].flatMap((name) => {
     const types = typesNamed(name);
     if (types.length === 0) throw badRequest(`${quote(name)} is not a supported indicator type.`);
     return types;

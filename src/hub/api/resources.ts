@@ -30,7 +30,8 @@ export const reportFields = z.object({
     .nullish(),
 });
 
-export const oneEnclave = z.array(z.string()).length(1, 'must hold exactly one enclave id');
+export const ONE_ENCLAVE = 'must hold exactly one enclave id';
+export const oneEnclave = z.array(z.string()).min(1, ONE_ENCLAVE).max(1, ONE_ENCLAVE);
 
 export function draftOf(fields: z.output<typeof reportFields>): Draft {
   return {

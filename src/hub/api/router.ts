@@ -1,21 +1,22 @@
 import { randomUUID } from 'node:crypto';
-import { promisify } from 'node:util';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import express, { type Request, type RequestHandler, type Response, Router } from 'express';
 import type { Logger } from 'pino';
+import { largestSizeOf } from '../../http/request-body.js';
 import { Caller } from '../access/caller.js';
 import { Meter } from '../access/meter.js';
 import { userOfToken } from '../access/tokens.js';
+import { recordChange } from '../audit.js';
 import type { HubDb } from '../db/database.js';
-import { badRequest, notFound } from '../errors.js';
+import { badRequest, forbidden, notFound, TooManyRequests } from '../errors.js';
 import type { Indexer } from '../reports/indexer.js';
-import { refuseRate, refuseToken, renderFailure } from './failures.js';
+import { BODY_RULES, isLarge, parseBody } from './body.js';
+import { refuseToken, renderFailure } from './failures.js';
 import { openApiDocument } from './openapi.js';
 import type { Operation } from './operation.js';
 import { OPERATIONS } from './operations.js';
+import { shares } from './shares.js';
 import { tokenEndpoint } from './token.js';
-
-const LARGEST_REQUEST = '16mb';
-const readBytes = promisify(express.raw({ type: () => true, limit: LARGEST_REQUEST }));
 
 interface Services {
   readonly db: HubDb;
@@ -27,6 +28,7 @@ interface Services {
 /** Answers `/oauth/token` and everything under `/api`, and passes on the rest. */
 export function hubRouter({ db, indexer, logger, tagsMoveUpdated }: Services): Router {
   const meter = new Meter(db);
+  const shareOf = shares();
 
   const serve =
     (operation: Operation): RequestHandler =>
@@ -34,18 +36,33 @@ export function hubRouter({ db, indexer, logger, tagsMoveUpdated }: Services): R
       const [, token = ''] = /^Bearer +(\S+)$/i.exec(request.get('Authorization') ?? '') ?? [];
       const user = userOfToken(db, token);
       if (typeof user === 'string') return refuseToken(request, response, user);
+      const largestSize = operation.body ? largestSizeOf(request, BODY_RULES) : 0;
+      const share = shareOf(user.id);
+      share.requireRoom(largestSize);
       const waitTime = meter.admit(user, !operation.free);
-      if (waitTime !== undefined) return refuseRate(db.clock, request, response, waitTime);
-      const body = operation.body && (await readBody(request, response, operation));
-      const call = { db, caller: new Caller(db, user), tagsMoveUpdated };
-      try {
-        send(
-          response,
-          await operation.perform(call, { path: request.params, query: queryOf(request), body }),
-        );
-      } finally {
-        void indexer.wake();
-      }
+      if (waitTime !== undefined)
+        throw new TooManyRequests('Request limit exceeded for the current time period.', waitTime);
+      // A small body costs little to read, and then the refusal can name the enclave.
+      if (isLarge(largestSize)) requireRightSomewhere(new Caller(db, user), operation);
+      const work = async (bytes: Buffer): Promise<Buffer> => {
+        if (operation.needs) await indexer.catchUp();
+        const body = parseBody(bytes, !!operation.textBody);
+        // Parsing a large body and checking it are a step each.
+        if (isLarge(largestSize)) await nextTurn();
+        const call = { db, caller: new Caller(db, user), tagsMoveUpdated };
+        try {
+          const input = { path: request.params, query: queryOf(request), body };
+          const result = await operation.perform(call, input);
+          if (operation.audit)
+            recordChange(db, user.email, operation.audit, {
+              call: `${request.method} ${request.path.slice(0, 300)}`,
+            });
+          return render(response, result);
+        } finally {
+          void indexer.wake();
+        }
+      };
+      await share.serve(response, largestSize, work);
     };
 
   const api = Router();
@@ -101,21 +118,14 @@ function queryOf({ url }: Request): Record<string, string | string[]> {
   );
 }
 
-/** Whatever the Content-Type says: scripts often leave it out. */
-async function readBody(request: Request, response: Response, { textBody }: Operation): Promise<unknown> {
-  await readBytes(request, response);
-  try {
-    const bytes: unknown = request.body;
-    const text = Buffer.isBuffer(bytes) ? new TextDecoder('utf-8', { fatal: true }).decode(bytes) : '';
-    if (textBody) return text;
-    return text.trim() === '' ? undefined : JSON.parse(text);
-  } catch (error) {
-    throw badRequest(`The body cannot be read: ${error instanceof Error ? error.message : error}`);
-  }
+/** Which enclave a request is for is in its body, but a user who has the right on none is refused without it. */
+function requireRightSomewhere(caller: Caller, { needs }: Operation): void {
+  if (!needs || caller.enclaves.some((enclave) => needs.some((right) => enclave[right]))) return;
+  throw forbidden(`You have no ${needs.join(' or ').toUpperCase()} permission on any enclave.`);
 }
 
-function send(response: Response, result: unknown): void {
-  if (result === undefined) response.end();
-  else if (typeof result === 'string') response.type('text/plain').end(result);
-  else response.type('json').end(JSON.stringify(result));
+function render(response: Response, result: unknown): Buffer {
+  if (result === undefined) return Buffer.alloc(0);
+  response.type(typeof result === 'string' ? 'text/plain' : 'json');
+  return Buffer.from(typeof result === 'string' ? result : JSON.stringify(result));
 }

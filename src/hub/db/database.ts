@@ -2,7 +2,9 @@ import { join } from 'node:path';
 import type { Statement } from 'better-sqlite3';
 import type { Clock } from '../../clock/clock.js';
 import { openSqlite, type SqliteConnection } from '../../sqlite/open.js';
+import { coveringStarts } from '../extraction/addresses.js';
 import { migrate } from './migrations.js';
+import { folded } from './text-query.js';
 
 /** Named parameters. An array is bound as JSON, for `json_each`, and a boolean as 0 or 1. */
 export type Bindings = Readonly<Record<string, unknown>>;
@@ -21,6 +23,10 @@ export class HubDb {
     this.#connection = openSqlite(hubFile(dataDir));
     try {
       migrate(this.#connection);
+      this.#connection.function('folded', { deterministic: true }, folded);
+      this.#connection.function('covering_starts', { deterministic: true }, (start: string) =>
+        JSON.stringify(coveringStarts(start)),
+      );
       // 64 MB, which holds the upper levels of every index of a large hub.
       this.#connection.pragma('cache_size = -65536');
     } catch (error) {
@@ -46,7 +52,13 @@ export class HubDb {
 
   /** The first column of every row. */
   column<Value>(sql: string, bindings: Bindings = {}): Value[] {
-    return this.#prepare(sql).pluck().all(bind(bindings)) as Value[];
+    const statement = this.#prepare(sql).pluck();
+    try {
+      return statement.all(bind(bindings)) as Value[];
+    } finally {
+      // The statement is kept, and another caller may want whole rows of the same SQL.
+      statement.pluck(false);
+    }
   }
 
   /** Returns the number of rows changed. */

@@ -32,6 +32,17 @@ export function isInternal(entity: Entity): boolean {
   return host.startsWith('255.') || INTERNAL_RANGES.has(ipaddr.parse(host).range());
 }
 
+/** Where a block that covers the range can start: at the range's own start, with any of its last bits cleared. */
+export function coveringStarts(rangeStart: string): string[] {
+  const [family, digits] = [rangeStart.charAt(0), rangeStart.slice(1)];
+  const starts = [rangeStart];
+  for (let start = BigInt(`0x${digits}`); start > 0n; ) {
+    start &= start - 1n;
+    starts.push(family + start.toString(16).padStart(digits.length, '0'));
+  }
+  return starts;
+}
+
 /** The first and last address that a value covers, as text that sorts within its family. */
 export function rangeOf(entity: Entity): { rangeStart: string | null; rangeEnd: string | null } {
   if (!isAddress(entity)) return { rangeStart: null, rangeEnd: null };

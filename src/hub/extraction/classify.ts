@@ -1,9 +1,10 @@
+import { DEFANGED_DOT, refangProse, restoreDots } from '../../values/prose.js';
+import { hasKnownSuffix } from '../../values/suffixes.js';
 import { address } from './addresses.js';
 import { bitcoinAddress } from './bitcoin.js';
 import type { Entity, EntityType } from './entity.js';
 import { hasFileExtension, REGISTRY_ROOT, readsAsSentence, WINDOWS_ROOT } from './files.js';
-import { emailAddress, hasKnownSuffix, isHostShaped, LONGEST_VALUE, splitUrl } from './names.js';
-import { DEFANGED_DOT, refang, restoreDots } from './refang.js';
+import { emailAddress, isHostShaped, LONGEST_VALUE, splitUrl } from './names.js';
 
 const HASH_TYPES: Readonly<Record<number, EntityType>> = { 32: 'MD5', 40: 'SHA1', 64: 'SHA256' };
 const REGISTRY_KEY = new RegExp(
@@ -80,7 +81,7 @@ export function classify(line: string): Entity | undefined {
   const written = line.trim();
   if (written.length > LONGEST_VALUE) return undefined;
   // A URL that nobody defanged keeps whatever looks like defanging in its path.
-  const marked = /^(?:https?|ftp):\/\/[\w.:-]{1,260}\/\S*$/i.test(written) ? written : refang(written);
+  const marked = /^(?:https?|ftp):\/\/[\w.:-]{1,260}\/\S*$/i.test(written) ? written : refangProse(written);
   const text = restoreDots(marked);
   if (WHOLE_PHONE.test(text)) return phoneNumber(text);
   const rooted = rootedValue(text);
@@ -127,9 +128,11 @@ const holdsValue = (words: string[]): boolean =>
  * of none of these types.
  */
 export function classifyAs(written: string, types: readonly EntityType[]): Entity | undefined {
+  // Restoring a defanged value shortens it, but not by this much.
+  if (written.length > 4 * LONGEST_VALUE) return undefined;
   const found = classify(written);
   if (found && types.includes(found.type)) return found;
-  const text = restoreDots(refang(written.trim()));
+  const text = restoreDots(refangProse(written.trim()));
   if (text === '' || text.length > LONGEST_VALUE) return undefined;
   const host = text.replace(/\.$/, '');
   if (types.includes('DOMAIN') && isHostShaped(host)) return { type: 'DOMAIN', value: host.toLowerCase() };

@@ -41,7 +41,7 @@ export async function extract(text: string, malware: MalwareNames, limit = Infin
 
 /** The text's lines. A long one comes in parts, cut where a value is least likely to be. */
 function* pieces(text: string): Generator<[piece: string, isWholeLine: boolean]> {
-  for (const [line] of text.matchAll(/[^\r\n\u2028\u2029]+/g)) {
+  for (const line of lines(text)) {
     let start = 0;
     while (line.length - start > STEP) {
       const half = start + STEP / 2;
@@ -54,5 +54,14 @@ function* pieces(text: string): Generator<[piece: string, isWholeLine: boolean]>
       start = end;
     }
     yield [line.slice(start), start === 0];
+  }
+}
+
+/** It looks for the breaks, since a pattern that matches the line itself runs out of stack on one of megabytes. */
+function* lines(text: string): Generator<string> {
+  let start = 0;
+  for (const { index, 0: breaks } of text.matchAll(/[\r\n\u2028\u2029]{1,1024}|$/g)) {
+    if (index > start) yield text.slice(start, index);
+    start = index + breaks.length;
   }
 }

@@ -1,22 +1,8 @@
-import { domainToASCII } from 'node:url';
-import { parse } from 'tldts';
 import { address } from './addresses.js';
 import type { Entity } from './entity.js';
 
 export const LONGEST_VALUE = 8192;
 
-/** Names that resolve somewhere, or are reserved, though no registry lists them. */
-const UNLISTED_SUFFIXES = new Set([
-  'example',
-  'test',
-  'invalid',
-  'localhost',
-  'onion',
-  'i2p',
-  'bit',
-  'bazar',
-]);
-const INTERNAL_SUFFIXES = new Set(['local', 'internal', 'lan', 'corp', 'localdomain']);
 const LABEL = /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_-]{0,62}$/u;
 
 /** Whether the text has the form of a host name with a dot in it, whatever its suffix. */
@@ -26,12 +12,6 @@ export function isHostShaped(text: string): boolean {
   return (
     labels.length > 1 && labels.every((label) => LABEL.test(label)) && /^\p{L}./u.test(labels.at(-1) ?? '')
   );
-}
-
-export function hasKnownSuffix(host: string, internalToo: boolean): boolean {
-  const top = host.slice(host.lastIndexOf('.') + 1).toLowerCase();
-  if (UNLISTED_SUFFIXES.has(top) || (internalToo && INTERNAL_SUFFIXES.has(top))) return true;
-  return parse(domainToASCII(host) || host.toLowerCase(), { extractHostname: false }).isIcann === true;
 }
 
 export function emailAddress(text: string): Entity | undefined {

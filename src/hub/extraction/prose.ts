@@ -1,8 +1,8 @@
+import { DEFANGED_DOT, refangProse, restoreDots } from '../../values/prose.js';
 import { isInternal } from './addresses.js';
 import { classify, classifyWord, PHONE, phoneNumber } from './classify.js';
 import type { Entity } from './entity.js';
 import { REGISTRY_ROOT, readsAsSentence, UNIX_ROOT, WINDOWS_ROOT } from './files.js';
-import { DEFANGED_DOT, refang, restoreDots } from './refang.js';
 
 /** Malware names in upper case, under their first word. */
 export type MalwareNames = ReadonlyMap<string, readonly string[][]>;
@@ -31,7 +31,7 @@ export function readProse(written: string, malware: MalwareNames): Entity[] {
     if (entity) found.push(entity);
     return ' ';
   };
-  const rest = refang(written)
+  const rest = refangProse(written)
     .replace(URL_WITH_SCHEME, (match) => {
       // A Markdown link, or URLs in a row of a table.
       const [first = '', ...others] = match.split(/\]\(|[,;|'](?=https?:\/\/)/);

@@ -1,20 +1,18 @@
+import { inBatches } from '../admin/batches.js';
 import { findEnclave } from '../admin/enclaves.js';
 import {
   addSource,
   findSource,
   putSourceEntries,
-  removeSourceEntries,
   type Source,
   type SourceOptions,
   sourceEntityIds,
+  withdrawEntries,
 } from '../admin/sources.js';
 import type { HubDb } from '../db/database.js';
 import { badRequest, quote } from '../errors.js';
+import { weightOf } from '../indicators/statements.js';
 import type { Feed } from './feed.js';
-
-/** Entries per transaction, and the pause after each, in which a server on the same database can write. */
-const BATCH = 500;
-const PAUSE_MS = 5;
 
 export interface ImportOptions extends SourceOptions {
   /** Withdraws the source's entries that the file does not hold. */
@@ -31,25 +29,17 @@ export async function importFeed(
   const source = db.write(() => sourceFor(db, name, options));
   // A rejected row may be about a value that the source still stands by.
   const stale = new Set(options.replace && rejected.length === 0 ? sourceEntityIds(db, source) : []);
-  await inBatches(db, entries, (batch) => {
+  await inBatches(db, entries, weightOf, (batch) => {
     for (const id of putSourceEntries(db, source, batch)) stale.delete(id);
   });
-  await inBatches(db, [...stale], (batch) => removeSourceEntries(db, source, batch));
+  await withdrawEntries(db, source, [...stale]);
   if (scale !== undefined)
     db.run('UPDATE sources SET scale = @scale WHERE id = @id', { scale, id: source.id });
   return { source, withdrawn: stale.size };
 }
 
-async function inBatches<T>(db: HubDb, items: readonly T[], write: (batch: T[]) => void): Promise<void> {
-  for (let start = 0; start < items.length; start += BATCH) {
-    if (start > 0) await db.clock.sleep(PAUSE_MS);
-    write(items.slice(start, start + BATCH));
-  }
-}
-
 function sourceFor(db: HubDb, name: string, { enclave, restricted }: SourceOptions): Source {
-  const source = findSource(db, name);
-  if (!source) return addSource(db, name, { enclave, restricted });
+  const source = findSource(db, name) ?? addSource(db, name, { enclave, restricted });
   if (enclave !== undefined && findEnclave(db, enclave).id !== source.enclaveId) {
     throw badRequest(
       `The source ${quote(source.name)} is in another enclave. Remove it first, or give another --name.`,

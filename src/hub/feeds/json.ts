@@ -1,3 +1,5 @@
+import { stripComments } from 'jsonc-parser';
+import { parseJson } from '../../formats/json.js';
 import { badRequest } from '../errors.js';
 import { classify } from '../extraction/classify.js';
 import type { Row, Table } from './table.js';
@@ -43,20 +45,22 @@ function recordsOf(text: string): unknown[] {
   if (!(repaired instanceof Error)) return listIn(repaired);
   const lines = lenient.split('\n').filter((line) => line.trim() !== '');
   if (isObject(attempt(lines[0] ?? ''))) return lines.map(attempt);
-  const offset = /position (\d+)/.exec(repaired.message)?.[1];
-  const where = offset ? ` on line ${lenient.slice(0, Number(offset)).split('\n').length}` : '';
-  throw badRequest(`The file is not valid JSON${where}: ${repaired.message}`);
+  try {
+    return listIn(parseJson(lenient));
+  } catch (error) {
+    throw badRequest(`The file is not valid JSON on ${(error as Error).message}`);
+  }
 }
 
 /** Without the comments and spare commas of hand-edited JSON, or the NaN that Python writes for a blank. */
 function strictForm(text: string): string {
-  const blank = (match: string): string => {
-    if (match.startsWith('"')) return match;
-    return match === 'NaN' ? 'null' : match.replace(/./g, ' ');
-  };
-  return text
-    .replace(/"(?:[^"\\\n]|\\.)*"?|\/\/.*|\/\*[\s\S]*?(?:\*\/|$)|\bNaN\b/g, blank)
-    .replace(/"(?:[^"\\\n]|\\.)*"?|,(?=\s*[\]}])/g, blank);
+  // A pattern that matched a whole string would run out of stack on one of megabytes.
+  let isQuoted = false;
+  return stripComments(text, ' ').replace(/\\.|["\n]|,(?=\s{0,4096}[\]}])|\bNaN\b/g, (match) => {
+    if (match === '"' || match === '\n') isQuoted = match === '"' && !isQuoted;
+    if (isQuoted) return match;
+    return match === 'NaN' ? 'null' : match === ',' ? ' ' : match;
+  });
 }
 
 function listIn(document: unknown): unknown[] {

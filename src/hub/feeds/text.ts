@@ -1,5 +1,4 @@
-import { isUtf8 } from 'node:buffer';
-import { markedUtf16 } from '../../encoding/byte-order-mark.js';
+import { decodeText } from '../../formats/text.js';
 import { badRequest } from '../errors.js';
 
 const BINARY_FORMATS: readonly (readonly [magic: string, advice: string])[] = [
@@ -14,7 +13,7 @@ export function textOf(bytes: Buffer): string {
   const start = bytes.toString('hex', 0, 4);
   const binary = BINARY_FORMATS.find(([magic]) => start.startsWith(magic));
   if (binary) throw badRequest(`The file is ${binary[1]}.`);
-  const text = new TextDecoder(markedUtf16(bytes) ?? guessEncoding(bytes, start)).decode(bytes);
+  const text = decodeText(bytes);
   if (text.includes('\0')) throw badRequest('The file is not text. Give CSV or JSON, saved as UTF-8.');
   // Files that were joined keep a byte order mark in the middle, and old exports end with Ctrl-Z.
   const plain = text
@@ -23,10 +22,4 @@ export function textOf(bytes: Buffer): string {
     .replace(/(?<!\r)\r+\n?/g, '\n');
   // Text copied from a ticket or a chat brings its code fence along.
   return plain.replace(/^```\w{0,10}$/gm, '');
-}
-
-function guessEncoding(bytes: Buffer, start: string): string {
-  if (/^..00..00/.test(start)) return 'utf-16le';
-  if (/^00..00../.test(start)) return 'utf-16be';
-  return isUtf8(bytes) ? 'utf-8' : 'windows-1252';
 }

@@ -3,9 +3,18 @@ import { badRequest } from '../errors.js';
 import { rangeOf } from '../extraction/addresses.js';
 import { classify } from '../extraction/classify.js';
 import type { Entity } from '../extraction/entity.js';
+import { LONGEST_VALUE } from '../extraction/names.js';
+import { flatMapInSteps } from '../steps.js';
 
 export interface StoredEntity extends Entity {
   readonly id: number;
+}
+
+export function storedId(db: HubDb, { type, value }: Entity): number | undefined {
+  return db.get<{ id: number }>('SELECT id FROM entities WHERE value = @value AND type = @type', {
+    type,
+    value,
+  })?.id;
 }
 
 /** The same items, each with the id of its value. */
@@ -13,7 +22,7 @@ export function internEntities<T extends Entity>(db: HubDb, items: readonly T[])
   const added: number[] = [];
   const stored = items.map((item) => {
     const key = { type: item.type, value: item.value };
-    let id = db.get<{ id: number }>('SELECT id FROM entities WHERE value = @value AND type = @type', key)?.id;
+    let id = storedId(db, item);
     if (id === undefined) {
       id = db.insert(
         'INSERT INTO entities (value, type, range_start, range_end) VALUES (@value, @type, @rangeStart, @rangeEnd)',
@@ -34,8 +43,12 @@ export function internEntities<T extends Entity>(db: HubDb, items: readonly T[])
   return stored;
 }
 
+/** Longer than any value, since a change of case or a path in running text can pass `LONGEST_VALUE`. */
+const LONGEST_STORED = 4 * LONGEST_VALUE;
+
 /** The ways in which a value that someone typed may be stored. */
 export function spellings(value: string): string[] {
+  if (value.length > LONGEST_STORED) return [];
   return [value, classify(value)?.value ?? value, value.toLowerCase(), value.toUpperCase()];
 }
 
@@ -53,20 +66,18 @@ export function findEntities(db: HubDb, value: string, scope: readonly number[])
 const MOST_LISTED_VALUES = 1000;
 
 /** As `findEntities`, for query parameters. A comma separates values unless the whole is a known value. */
-export function findListedEntities(
+export async function findListedEntities(
   db: HubDb,
   parameters: readonly string[],
   scope: readonly number[],
-): { found: StoredEntity[]; unknown: string[] } {
-  const values = parameters
-    .flatMap((text) =>
-      text.includes(',') && findEntities(db, text, scope).length === 0 ? text.split(',') : text,
-    )
-    .map((value) => value.trim())
-    .filter((value) => value !== '');
+): Promise<{ found: StoredEntity[]; unknown: string[] }> {
+  const parts = await flatMapInSteps(parameters, (text) =>
+    text.includes(',') && findEntities(db, text, scope).length === 0 ? text.split(',') : [text],
+  );
+  const values = parts.map((value) => value.trim()).filter((value) => value !== '');
   if (values.length === 0 || values.length > MOST_LISTED_VALUES) {
     throw badRequest(`Give between 1 and ${MOST_LISTED_VALUES} indicator values.`);
   }
-  const matches = values.map((value) => findEntities(db, value, scope));
+  const matches = await flatMapInSteps(values, (value) => [findEntities(db, value, scope)]);
   return { found: matches.flat(), unknown: values.filter((_, index) => matches[index]?.length === 0) };
 }

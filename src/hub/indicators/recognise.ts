@@ -3,6 +3,7 @@ import type { HubDb } from '../db/database.js';
 import { classify } from '../extraction/classify.js';
 import type { Entity } from '../extraction/entity.js';
 import { malwareDictionary } from '../extraction/extract.js';
+import { LONGEST_VALUE } from '../extraction/names.js';
 import type { MalwareNames } from '../extraction/prose.js';
 
 const dictionaries = new WeakMap<HubDb, { state: string; names: MalwareNames }>();
@@ -23,7 +24,7 @@ export function malwareNames(db: HubDb): MalwareNames {
 /** The value that a field holds, when its sender gave no type. */
 export function recognise(db: HubDb, written: string): Entity | undefined {
   const entity = classify(written);
-  if (entity) return entity;
+  if (entity || written.length > LONGEST_VALUE) return entity;
   const words = written.trim().toUpperCase().split(/\s+/);
   const value = words.join(' ');
   const names = malwareNames(db).get(words[0] ?? '');

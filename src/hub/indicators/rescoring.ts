@@ -1,10 +1,11 @@
 import { type HubDb, within } from '../db/database.js';
 
 /**
- * Lets a search on PROCESSED_AT find what the sources of one enclave now say, in the others that hold the values.
- * Not in one with a reader who cannot read those sources: the date would tell them which values are listed.
+ * Lets a search on PROCESSED_AT find what the sources and submissions of one enclave now say, in the others that hold
+ * the values. Not in one with a reader who cannot read that enclave: the date would tell them what it holds.
  */
 export function markRescored(db: HubDb, sourceEnclaveId: number, entityIds: readonly number[]): void {
+  if (entityIds.length === 0) return;
   db.run(
     `WITH readers AS (
        SELECT user_id, enclave_id FROM grants WHERE can_read

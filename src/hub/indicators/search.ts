@@ -1,45 +1,12 @@
-import { type Bindings, fewIds, type HubDb, within } from '../db/database.js';
-import { textQuery } from '../db/text-query.js';
-import { inWideningWindow } from '../db/widening.js';
-import { ENTITY_TYPES, type EntityType } from '../extraction/entity.js';
-import { listedIds, onSafelist, onWhitelist } from '../safelists/entries.js';
+import { type Bindings, type HubDb, within } from '../db/database.js';
+import { type Position, type Slice, walkByTime } from '../db/walk.js';
+import { Pace, Stride } from '../steps.js';
 import type { StoredEntity } from './entities.js';
-import { linkOf, type TypedValue } from './statements.js';
+import { type IndicatorFilter, SEARCH_CAP, selection } from './filter.js';
 
-export type TimeColumn = 'created' | 'updated' | 'processed_at' | 'first_seen' | 'last_seen';
-
-/** Counting stops here, and numbered searches end here. */
-export const SEARCH_CAP = 10_000;
-
-/** Up to this many values, reading their rows costs less than preparing to do without. */
-const FEW_ROWS = 50;
-const TERM_PROBE = 'SELECT rowid AS value FROM entity_text(@match)';
-
-export interface IndicatorFilter {
-  readonly scope: readonly number[];
-  readonly companyId: number;
-  /** The column that the window bounds and the results are sorted on. */
-  readonly column: TimeColumn;
-  readonly from: number;
-  readonly to: number;
-  readonly ascending?: boolean;
-  /** One row for each value, where otherwise there is one for each enclave that holds it. */
-  readonly distinct?: boolean;
-  readonly types: readonly EntityType[];
-  readonly term?: string;
-  readonly hide?: 'whitelisted' | 'safelisted';
-  /** Tags go by name or by id. */
-  readonly allTags?: readonly string[];
-  readonly anyTags?: readonly string[];
-  readonly noTags?: readonly string[];
-  /** The tags of a value's reports count as its own. */
-  readonly inheritTags?: boolean;
-  /** The enclaves whose statements give scores, attributes and related observables. */
-  readonly informedBy?: readonly number[];
-  readonly scores?: readonly number[];
-  readonly attributes?: readonly TypedValue[];
-  readonly related?: readonly TypedValue[];
-}
+/** How many ids a filter's own index gives at a time. */
+const PROBE_PAGE = 20_000;
+const BY_VALUE = `json_each(@values) f CROSS JOIN indicators i ON i.entity_id = f.value AND +i.enclave_id ${within('scope')}`;
 
 export interface IndicatorRow extends StoredEntity {
   readonly rowId: number;
@@ -51,200 +18,86 @@ export interface IndicatorRow extends StoredEntity {
   readonly sortTime: number;
 }
 
-/** A place in a sorted result: a time, then a row id. */
-export type Position = readonly [number, number];
-
-export interface Slice {
-  readonly limit: number;
-  readonly offset?: number;
-  readonly after?: Position;
-}
-
-export function searchIndicators(db: HubDb, filter: IndicatorFilter, slice: Slice): IndicatorRow[] {
-  const { column, ascending } = filter;
-  const [time, rowId] = slice.after ?? [];
-  const narrowed = time === undefined ? filter : { ...filter, [ascending ? 'from' : 'to']: time };
-  const { clauses, bindings } = selection(db, narrowed, 'page');
-  const direction = ascending ? 'ASC' : 'DESC';
-  const resume = slice.after ? `AND (i.${column} <> @time OR i.id ${ascending ? '>' : '<'} @rowId)` : '';
-  const page = (window: object): IndicatorRow[] =>
-    db.all<IndicatorRow>(
-      `SELECT e.id, e.type, e.value, i.id AS rowId, i.guid, i.enclave_id AS enclaveId, i.created, i.updated,
-       i.processed_at AS processedAt, i.${column} AS sortTime
-     FROM (SELECT i.id ${clauses} ${resume}
-           ORDER BY i.${column} ${direction}, i.id ${direction} LIMIT @limit OFFSET @offset) page
-     CROSS JOIN indicators i ON i.id = page.id CROSS JOIN entities e ON e.id = i.entity_id
-     ORDER BY i.${column} ${direction}, i.id ${direction}`,
-      { ...bindings, ...window, time, rowId, limit: slice.limit, offset: slice.offset ?? 0 },
-    );
-  return bindings.few || filter.scope.length < 2 ? page({}) : inWideningWindow(narrowed, slice.limit, page);
-}
-
-export function countIndicators(db: HubDb, filter: IndicatorFilter): number {
-  const { clauses, bindings } = selection(db, filter, 'all');
-  return db.one<{ n: number }>(
-    `SELECT count(*) AS n FROM (SELECT 1 ${clauses} LIMIT ${SEARCH_CAP})`,
-    bindings,
-  ).n;
-}
-
-/** The FROM and WHERE clauses of a filter. Only fixed text goes into them; values are bound. */
-function selection(
+export async function searchIndicators(
   db: HubDb,
   filter: IndicatorFilter,
-  wanted: 'page' | 'all',
-): { clauses: string; bindings: Bindings } {
-  const { match, exact } = textQuery(filter.term ?? '');
-  const bindings = {
-    ...filter,
-    match,
-    attributes: filter.attributes?.map(linkOf),
-    related: filter.related?.map(linkOf),
-  };
+  slice: Slice,
+): Promise<IndicatorRow[]> {
+  const { column, ascending, scope } = filter;
+  const selected = selection(db, filter, 'page');
+  const { few } = selected;
+  let ids: number[];
+  if (few) {
+    const sign = ascending ? 1 : -1;
+    const compare = (a: Position, b: Position): number => sign * (a[0] - b[0] || a[1] - b[1]);
+    const sql = `SELECT i.${column} AS time, i.id FROM ${BY_VALUE} WHERE ${selected.where}`;
+    const positions: Position[] = [];
+    for await (const rows of askAbout<{ time: number; id: number }>(db, sql, selected.bindings, few))
+      for (const { time, id } of rows) positions.push([time, id]);
+    const { after, offset = 0, limit } = slice;
+    ids = positions
+      .filter((position) => !after || compare(position, after) > 0)
+      .sort(compare)
+      .slice(offset, offset + limit)
+      .map(([, id]) => id);
+  } else
+    ids = await walkByTime(
+      db,
+      { table: 'indicators', enclaves: scope, column, ascending, ...selected },
+      slice,
+    );
+  // A row id may have been given to another enclave's indicator since an earlier step.
+  return db.all<IndicatorRow>(
+    `SELECT e.id, e.type, e.value, i.id AS rowId, i.guid, i.enclave_id AS enclaveId, i.created, i.updated,
+       i.processed_at AS processedAt, i.${column} AS sortTime
+     FROM json_each(@ids) page CROSS JOIN indicators i ON i.id = page.value AND +i.enclave_id ${within('scope')}
+     CROSS JOIN entities e ON e.id = i.entity_id ORDER BY page.key`,
+    { ids, scope },
+  );
+}
+
+export async function countIndicators(db: HubDb, filter: IndicatorFilter): Promise<number> {
   const { column } = filter;
-  const byTime = `json_each(@scope) s CROSS JOIN indicators i INDEXED BY indicators_by_${column} ON i.enclave_id = s.value`;
-  const byValue = (values: string): string =>
-    `${values} f CROSS JOIN indicators i ON i.entity_id = f.value AND +i.enclave_id ${within('scope')}`;
-  const byMergedValue = (values: string): string => `(SELECT f.value AS entity_id,
+  const { few, probe, isMerged, where, bindings } = selection(db, filter, 'all');
+  const pace = new Pace();
+  let count = 0;
+  if (!probe) {
+    // A count needs no order, so the enclaves need not be merged.
+    for (const enclave of filter.scope) {
+      const walk = { table: 'indicators', enclaves: [enclave], column, where, bindings } as const;
+      count += (await walkByTime(db, walk, { limit: SEARCH_CAP - count })).length;
+      await pace.yieldIfDue();
+    }
+    return count;
+  }
+  const merged = `(SELECT f.value AS entity_id,
     (SELECT ${column === 'first_seen' ? 'min' : 'max'}(o.${column}) FROM indicators o
-     WHERE o.entity_id = f.value AND +o.enclave_id ${within('scope')}) AS ${column} FROM ${values} f) i`;
-  const isLongWindow = (): boolean =>
-    !!db.get(
-      `SELECT 1 FROM ${byTime} WHERE i.${column} BETWEEN @from AND @to LIMIT 1 OFFSET ${SEARCH_CAP}`,
-      bindings,
-    );
-  const probes = probesOf(filter);
-  let few: number[] | undefined;
-  let probe: string | undefined;
-  for (probe of probes) {
-    few = fewIds(db, 'indicators', probe, bindings);
-    if (few) break;
+     WHERE o.entity_id = f.value AND +o.enclave_id ${within('scope')}) AS ${column} FROM json_each(@values) f) i`;
+  const sql = `SELECT count(*) AS n FROM ${isMerged ? merged : BY_VALUE} WHERE ${where}`;
+  const seen = new Set<number>();
+  for (let offset = 0; ; offset += PROBE_PAGE) {
+    const page =
+      few ?? db.column<number>(`${probe} LIMIT ${PROBE_PAGE} OFFSET @offset`, { ...bindings, offset });
+    const values = page.filter((id) => !seen.has(id) && seen.add(id));
+    for await (const [row] of askAbout<{ n: number }>(db, sql, bindings, values)) {
+      count += row?.n ?? 0;
+      if (count >= SEARCH_CAP) return SEARCH_CAP;
+    }
+    if (few || page.length < PROBE_PAGE) return count;
+    await pace.yieldIfDue();
   }
-  const hasRareTags = !!few && !!probe?.includes('@anyTags');
-  // A count needs no order, so it can follow a filter's own index however many matches that has.
-  if (!few) probe = wanted === 'all' && probes[0] && isLongWindow() ? probes[0] : undefined;
-  const matches = probe === TERM_PROBE ? `(${probe})` : `(SELECT DISTINCT value FROM (${probe}))`;
-  // To count values, it does not matter which enclave represents each.
-  const isMerged = !!probe && wanted === 'all' && filter.distinct && !filter.inheritTags;
-  const start = probe ? (isMerged ? byMergedValue : byValue)(few ? 'json_each(@few)' : matches) : byTime;
-  const termIsMet = probe === TERM_PROBE && exact && !filter.term?.includes('\0');
-  const isMany = few ? few.length > FEW_ROWS : wanted === 'all';
-  const ofValue =
-    (isMany && (!filter.term || termIsMet) && valueConditionsByIndex(db, filter)) || valueConditions(filter);
-  const conditions = [
-    `i.${column} BETWEEN @from AND @to`,
-    ofValue.sql,
-    ...tagConditions(filter, hasRareTags),
-    ...statementConditions(filter),
-  ];
-  if (filter.distinct && !isMerged && filter.scope.length > 1) {
-    // A value is represented by the enclave that saw it last, or first when that is the order.
-    conditions.push(`NOT EXISTS (SELECT 1 FROM indicators o WHERE o.entity_id = i.entity_id
-      AND +o.enclave_id ${within('scope')}
-      AND (o.${column}, o.id) ${column === 'first_seen' ? '<' : '>'} (i.${column}, i.id))`);
-  }
-  return {
-    clauses: `FROM ${start} WHERE ${conditions.join(' AND ')}`,
-    bindings: { ...bindings, ...ofValue.bindings, few },
-  };
 }
 
-interface Condition {
-  readonly sql: string;
-  readonly bindings?: Bindings;
-}
-
-function valueConditions({ term, hide }: IndicatorFilter): Condition {
-  const tests = [`+e.type ${within('types')}`];
-  // The text index folds the case of every script, and SQLite's lower() that of ASCII alone.
-  if (term)
-    tests.push(/\P{ASCII}/u.test(term) ? `+e.id IN (${TERM_PROBE})` : 'instr(lower(e.value), lower(@term))');
-  if (hide) tests.push(`NOT ${hide === 'whitelisted' ? onWhitelist : onSafelist}`);
-  return { sql: `(SELECT 1 FROM entities e WHERE e.id = i.entity_id AND ${tests.join(' AND ')})` };
-}
-
-/** The same tests but the term's, without reading each value's row. Undefined when the company's lists are long. */
-function valueConditionsByIndex(
+/** Runs a query on some of the values at a time, which it knows as `@values`. */
+async function* askAbout<Row>(
   db: HubDb,
-  { types, hide, companyId }: IndicatorFilter,
-): Condition | undefined {
-  const hidden = hide ? fewIds(db, 'indicators', listedIds(hide), { companyId }) : [];
-  if (!hidden) return undefined;
-  const others = ENTITY_TYPES.filter((type) => !types.includes(type));
-  const hasType = (list: string): string => `EXISTS (SELECT 1 FROM entities e INDEXED BY entities_by_type
-    WHERE e.type ${within(list)} AND e.id = i.entity_id)`;
-  const ofType = others.length < types.length ? `NOT ${hasType('others')}` : hasType('types');
-  return { sql: `+i.entity_id NOT ${within('hidden')} AND ${ofType}`, bindings: { hidden, others } };
-}
-
-function tagConditions(
-  { allTags, anyTags, noTags, distinct, inheritTags }: IndicatorFilter,
-  hasRareTags: boolean,
-): string[] {
-  const tagged = (test: string, isRare = false): string => {
-    const own = `EXISTS (SELECT 1 FROM indicator_tags t WHERE t.entity_id = i.entity_id
-      AND ${distinct ? `+t.enclave_id ${within('scope')}` : 't.enclave_id = i.enclave_id'}
-      AND (+t.name ${test} OR t.guid ${test}))`;
-    // A rare tag has fewer reports to look through than a popular value has.
-    const inherited = isRare
-      ? `(+i.entity_id, +i.enclave_id) IN (SELECT o.entity_id, o.enclave_id FROM report_tags t
-          CROSS JOIN occurrences o ON o.report_id = t.report_id WHERE t.enclave_id ${within('scope')} AND t.name ${test})`
-      : `EXISTS (SELECT 1 FROM occurrences o CROSS JOIN report_tags t ON t.report_id = o.report_id
-          WHERE o.entity_id = i.entity_id AND o.enclave_id = i.enclave_id AND t.name ${test})`;
-    return inheritTags ? `(${own} OR ${inherited})` : own;
-  };
-  const conditions: string[] = [];
-  if (allTags?.length) {
-    conditions.push(
-      `NOT EXISTS (SELECT 1 FROM json_each(@allTags) wanted WHERE NOT ${tagged('= wanted.value')})`,
-    );
-  }
-  if (anyTags?.length) conditions.push(tagged(within('anyTags'), hasRareTags));
-  if (noTags?.length) conditions.push(`NOT ${tagged(within('noTags'))}`);
-  return conditions;
-}
-
-function statementConditions(filter: IndicatorFilter): string[] {
-  const about = `st.entity_id = i.entity_id AND +st.enclave_id ${within('informedBy')}`;
-  const conditions: string[] = [];
-  if (filter.scores?.length) {
-    conditions.push(
-      `(SELECT coalesce(max(st.severity), -1) FROM statements st WHERE ${about}) ${within('scores')}`,
-    );
-  }
-  for (const links of ['attributes', 'related'] as const) {
-    if (!filter[links]?.length) continue;
-    conditions.push(`(SELECT 1 FROM statements st CROSS JOIN statement_links l ON l.statement_id = st.id
-      WHERE ${about} AND l.link ${within(links)})`);
-  }
-  return conditions;
-}
-
-/** For each filter that has an index, a query whose ids include every matching value. */
-function probesOf(filter: IndicatorFilter): string[] {
-  const probes: string[] = [];
-  if (filter.term) probes.push(TERM_PROBE);
-  for (const tags of ['allTags', 'anyTags'] as const) {
-    if (!filter[tags]?.length) continue;
-    const own = `SELECT entity_id AS value FROM indicator_tags
-      WHERE enclave_id ${within('scope')} AND (name ${within(tags)} OR guid ${within(tags)})`;
-    const inherited = `SELECT o.entity_id FROM report_tags t CROSS JOIN occurrences o ON o.report_id = t.report_id
-      WHERE t.enclave_id ${within('scope')} AND t.name ${within(tags)}`;
-    probes.push(filter.inheritTags ? `${own} UNION ALL ${inherited}` : own);
-  }
-  for (const links of ['attributes', 'related'] as const) {
-    if (!filter[links]?.length) continue;
-    probes.push(`SELECT st.entity_id AS value FROM statement_links l CROSS JOIN statements st ON st.id = l.statement_id
-      WHERE l.link ${within(links)}`);
-  }
-  if (filter.scores?.length && !filter.scores.includes(-1)) {
-    probes.push(
-      `SELECT entity_id AS value FROM statements WHERE severity ${within('scores')} AND severity IS NOT NULL`,
-    );
-  }
-  if (filter.types.length < ENTITY_TYPES.length / 2)
-    probes.push(`SELECT id AS value FROM entities WHERE type ${within('types')}`);
-  return probes;
+  sql: string,
+  bindings: Bindings,
+  ids: readonly number[],
+): AsyncGenerator<Row[]> {
+  const stride = new Stride();
+  for (const left = [...ids]; left.length > 0; )
+    yield stride.take((rows) => db.all<Row>(sql, { ...bindings, values: left.splice(0, rows) }));
 }
 
 export interface Presence {
@@ -254,17 +107,18 @@ export interface Presence {
   readonly lastSeen: number;
 }
 
-/** A value's record over several enclaves, at least one of which holds it. */
+/** A value's record over several enclaves. Undefined when none holds it, as when it went since an earlier step. */
 export function presenceOf(
   db: HubDb,
   entityId: number,
   scope: readonly number[],
-): Omit<Presence, 'enclaveId'> & { enclaveIds: number[] } {
+): (Omit<Presence, 'enclaveId'> & { enclaveIds: number[] }) | undefined {
   const rows = db.all<Presence>(
     `SELECT enclave_id AS enclaveId, reports, first_seen AS firstSeen, last_seen AS lastSeen
      FROM indicators WHERE entity_id = @entityId AND +enclave_id ${within('scope')}`,
     { entityId, scope },
   );
+  if (rows.length === 0) return undefined;
   return {
     enclaveIds: rows.map((row) => row.enclaveId),
     reports: rows.reduce((sum, row) => sum + row.reports, 0),
@@ -273,8 +127,11 @@ export function presenceOf(
   };
 }
 
-/** The id of an indicator's value, if the indicator is in one of these enclaves. */
-export function indicatorByGuid(db: HubDb, guid: string, scope: readonly number[]): number | undefined {
-  const sql = `SELECT entity_id FROM indicators WHERE guid = lower(@guid) AND +enclave_id ${within('scope')}`;
-  return db.column<number>(sql, { guid, scope })[0];
+/** An indicator's value, if the indicator is in one of these enclaves. */
+export function indicatorByGuid(db: HubDb, guid: string, scope: readonly number[]): StoredEntity | undefined {
+  return db.get<StoredEntity>(
+    `SELECT e.id, e.type, e.value FROM indicators i CROSS JOIN entities e ON e.id = i.entity_id
+     WHERE i.guid = lower(@guid) AND +i.enclave_id ${within('scope')}`,
+    { guid, scope },
+  );
 }

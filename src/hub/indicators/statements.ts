@@ -1,5 +1,6 @@
 import { type HubDb, within } from '../db/database.js';
 import { type Entity, entityKey } from '../extraction/entity.js';
+import { weightOfValue } from '../steps.js';
 import { addSupport, dropSupport } from './support.js';
 
 export const SEVERITIES = ['BENIGN', 'LOW', 'MEDIUM', 'HIGH'] as const;
@@ -58,13 +59,22 @@ export interface StoredStatement extends Details {
 
 export const linkOf = (link: TypedValue): string => entityKey(link).toLowerCase();
 
+/** What it costs to store a value with all that is said about it, in rows. */
+export function weightOf(item: Entity & { statement?: Statement; tags?: readonly unknown[] }): number {
+  const { attributes = [], related = [] } = item.statement ?? {};
+  return [...attributes, ...related].reduce(
+    (sum, link) => sum + weightOfValue(link),
+    weightOfValue(item) + (item.tags?.length ?? 0),
+  );
+}
+
 /** Replaces what this origin says about a value. Returns whether that changed anything. */
 export function putStatement(db: HubDb, entityId: number, origin: Origin, statement: Statement): boolean {
   const { severity = null, sightings = origin.reportId ? 0 : 1, firstSeen, lastSeen, ...rest } = statement;
   const key = { entityId, enclaveId: origin.enclaveId, sourceId: origin.sourceId, reportId: origin.reportId };
   const old = db.get<{ id: number; first: number; last: number; state: string }>(
     `SELECT id, first_seen AS first, last_seen AS last, concat(severity, '|', sightings, '|', details) AS state
-     FROM statements WHERE entity_id = @entityId AND enclave_id = @enclaveId
+     FROM statements INDEXED BY statements_by_origin WHERE entity_id = @entityId AND enclave_id = @enclaveId
        AND source_id IS @sourceId AND report_id IS @reportId`,
     key,
   );
@@ -99,21 +109,39 @@ export function removeStatements(
   source: { id: number; enclaveId: number },
 ): void {
   for (const entityId of entityIds) {
-    const sql = 'DELETE FROM statements WHERE entity_id = @entityId AND +source_id = @sourceId';
+    const sql =
+      'DELETE FROM statements WHERE entity_id = @entityId AND report_id IS NULL AND +source_id = @sourceId';
     if (db.run(sql, { entityId, sourceId: source.id }) > 0) {
       dropSupport(db, { entityId, enclaveId: source.enclaveId }, 0);
     }
   }
 }
 
-/** What these enclaves say about a value, the latest first. */
-export function statementsAbout(db: HubDb, entityId: number, scope: readonly number[]): StoredStatement[] {
+const OUTSIDE_REPORTS = `SELECT id FROM statements
+  WHERE entity_id = @entityId AND report_id IS NULL AND +enclave_id ${within('scope')}`;
+
+/** Any number of submissions may state a value. Each enclave's are read up to this size, the most severe first. */
+const SUBMITTED_BYTES = 256 * 1024;
+const OF_SUBMISSIONS = `SELECT id FROM (
+    SELECT id, sum(octet_length(details) + 256) OVER (PARTITION BY enclave_id ORDER BY severity DESC, id DESC
+      ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS bytes_before
+    FROM statements WHERE entity_id = @entityId AND report_id IS NOT NULL AND +enclave_id ${within('scope')})
+  WHERE coalesce(bytes_before, 0) < ${SUBMITTED_BYTES}`;
+
+/** What the sources and direct submissions of these enclaves say about a value, the latest first. */
+export function statementsAbout(
+  db: HubDb,
+  entityId: number,
+  scope: readonly number[],
+  { withSubmissions = false } = {},
+): StoredStatement[] {
+  const ids = withSubmissions ? `${OUTSIDE_REPORTS} UNION ALL ${OF_SUBMISSIONS}` : OUTSIDE_REPORTS;
   return db
     .all<StoredStatement & { details: string }>(
       `SELECT s.enclave_id AS enclaveId, s.severity, s.sightings, s.first_seen AS firstSeen, s.last_seen AS lastSeen,
          s.details, o.key AS sourceKey, o.name AS sourceName, o.report_guid AS sourceReport
-       FROM statements s LEFT JOIN sources o ON o.id = s.source_id
-       WHERE s.entity_id = @entityId AND +s.enclave_id ${within('scope')} ORDER BY s.last_seen DESC, s.id DESC`,
+       FROM (${ids}) chosen CROSS JOIN statements s ON s.id = chosen.id LEFT JOIN sources o ON o.id = s.source_id
+       ORDER BY s.last_seen DESC, s.id DESC`,
       { entityId, scope },
     )
     .map(({ details, ...row }) => ({ ...(JSON.parse(details) as Details), ...row }));

@@ -9,6 +9,8 @@ export const SUBMISSION_STATUSES = [
   'SUBMISSION_FAILURE',
 ] as const;
 
+const LONG_QUEUE = { jobs: 50, bytes: 8 * 2 ** 20 };
+
 export interface IndexJob {
   readonly ticket: number;
   readonly reportId: number;
@@ -31,6 +33,15 @@ export function nextJob(db: HubDb): IndexJob | undefined {
      WHERE failed_at IS NULL OR abs(@now - failed_at) >= ${MINUTE} ORDER BY ticket LIMIT 1`,
     { now: db.clock.now() },
   );
+}
+
+export function isQueueLong(db: HubDb): boolean {
+  const { jobs, bytes } = db.one<{ jobs: number; bytes: number }>(
+    `SELECT count(*) AS jobs, total(octet_length(b.body)) AS bytes
+     FROM (SELECT report_id FROM index_queue WHERE failed_at IS NULL LIMIT ${LONG_QUEUE.jobs}) q
+     CROSS JOIN report_bodies b ON b.report_id = q.report_id`,
+  );
+  return jobs >= LONG_QUEUE.jobs || bytes >= LONG_QUEUE.bytes;
 }
 
 export function statusOf(db: HubDb, { id }: Report): (typeof SUBMISSION_STATUSES)[number] {

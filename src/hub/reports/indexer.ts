@@ -1,12 +1,13 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { HubDb } from '../db/database.js';
+import { weightOf } from '../indicators/statements.js';
+import { batchesOf } from '../steps.js';
 import { findValues } from './findings.js';
-import { type IndexJob, nextJob } from './index-queue.js';
+import { type IndexJob, isQueueLong, nextJob } from './index-queue.js';
 import { entityIdsOf, link, unlink } from './occurrences.js';
 import { bodyOf, type Report, reportById } from './report.js';
 
-const VALUES_PER_STEP = 200;
 const CHUNK_LENGTH = 32_768;
 /** Chunks overlap by this much, so that no term falls between two. */
 export const LONGEST_SEARCH_TERM = 1000;
@@ -15,6 +16,7 @@ export const LONGEST_SEARCH_TERM = 1000;
 export class Indexer {
   #running: Promise<void> | undefined;
   #paused = false;
+  readonly #waiting: (() => void)[] = [];
 
   constructor(
     private readonly db: HubDb,
@@ -26,6 +28,15 @@ export class Indexer {
     if (this.#paused) return Promise.resolve();
     this.#running ??= this.#drain();
     return this.#running;
+  }
+
+  /**
+   * Resolves when the queue is short. Writers wait for it, since a report is stored much faster than it is
+   * indexed, and one user's flood would otherwise keep everyone's values waiting for hours.
+   */
+  async catchUp(): Promise<void> {
+    while (this.#running && isQueueLong(this.db))
+      await new Promise<void>((resolve) => this.#waiting.push(resolve));
   }
 
   /** Resolves once the step in progress is over. What is unfinished stays queued. */
@@ -50,12 +61,18 @@ export class Indexer {
           const sql = 'UPDATE index_queue SET failed_at = @now WHERE ticket = @ticket';
           this.db.run(sql, { ticket: job.ticket, now: this.db.clock.now() });
         });
+        this.#release();
       }
     } catch (error) {
       this.logger.error({ err: error }, 'The hub cannot use its index queue, and will try again');
     } finally {
       this.#running = undefined;
+      this.#release();
     }
+  }
+
+  #release(): void {
+    for (const resolve of this.#waiting.splice(0)) resolve();
   }
 
   async #index({ ticket, reportId, needsExtraction }: IndexJob): Promise<void> {
@@ -67,13 +84,14 @@ export class Indexer {
     function* work(): Generator<void> {
       if (findings) {
         const gone = new Set(entityIdsOf(db, report));
-        for (let start = 0; start < findings.length; start += VALUES_PER_STEP) {
-          if (start > 0) yield;
-          for (const id of link(db, report, findings.slice(start, start + VALUES_PER_STEP))) gone.delete(id);
+        let steps = 0;
+        for (const batch of batchesOf(findings, weightOf)) {
+          if (steps++ > 0) yield;
+          for (const id of link(db, report, batch)) gone.delete(id);
         }
-        for (const [index, id] of [...gone].entries()) {
-          if (index % VALUES_PER_STEP === VALUES_PER_STEP - 1) yield;
-          unlink(db, report, [id]);
+        for (const batch of batchesOf([...gone], () => 1)) {
+          yield;
+          unlink(db, report, batch);
         }
         db.run('UPDATE index_queue SET needs_extraction = 0 WHERE ticket = @ticket', { ticket });
       }
@@ -87,10 +105,16 @@ export class Indexer {
   }
 }
 
+export function chunksOf(text: string): string[] {
+  return Array.from({ length: Math.ceil(text.length / CHUNK_LENGTH) }, (_, index) =>
+    text.slice(index * CHUNK_LENGTH, (index + 1) * CHUNK_LENGTH + LONGEST_SEARCH_TERM),
+  );
+}
+
 function* indexText(db: HubDb, { id, updated }: Report, text: string): Generator<void> {
   db.run('DELETE FROM text_chunks WHERE report_id = @id', { id });
-  for (let start = 0; start < text.length; start += CHUNK_LENGTH) {
-    if (start > 0) yield;
+  for (const [index, chunk] of chunksOf(text).entries()) {
+    if (index > 0) yield;
     // The key needs more bits than a JavaScript number has, so it never leaves SQLite.
     db.run(
       `INSERT INTO text_chunks (key, report_id) SELECT coalesce(max(key) + 1, @updated << 20), @id
@@ -101,7 +125,7 @@ function* indexText(db: HubDb, { id, updated }: Report, text: string): Generator
       'INSERT INTO report_text (rowid, text) SELECT max(key), @text FROM text_chunks WHERE report_id = @id',
       {
         id,
-        text: text.slice(start, start + CHUNK_LENGTH + LONGEST_SEARCH_TERM).replaceAll('\0', ' '),
+        text: chunk.replaceAll('\0', ' '),
       },
     );
   }

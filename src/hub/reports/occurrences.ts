@@ -1,6 +1,7 @@
 import { type HubDb, within } from '../db/database.js';
 import type { Entity, EntityType } from '../extraction/entity.js';
 import { internEntities, type StoredEntity } from '../indicators/entities.js';
+import { markRescored } from '../indicators/rescoring.js';
 import { putStatement, type Statement } from '../indicators/statements.js';
 import { addSupport, dropSupport } from '../indicators/support.js';
 import { alterIndicatorTags } from '../indicators/tags.js';
@@ -20,7 +21,8 @@ export function entityIdsOf(db: HubDb, { id }: Report): number[] {
 /** Records values as being in the report, and returns their ids. Doing it twice changes nothing. */
 export function link(db: HubDb, report: Report, findings: readonly Finding[]): number[] {
   const { id: reportId, enclaveId, edited: seen } = report;
-  return internEntities(db, findings).map(({ id: entityId, statement, tags }) => {
+  const restated: number[] = [];
+  const ids = internEntities(db, findings).map(({ id: entityId, statement, tags }) => {
     const row = { reportId, entityId, enclaveId, seen };
     const isNew = db.run(
       'INSERT OR IGNORE INTO occurrences VALUES (@reportId, @entityId, @enclaveId, @seen)',
@@ -31,23 +33,31 @@ export function link(db: HubDb, report: Report, findings: readonly Finding[]): n
         'UPDATE occurrences SET seen = @seen WHERE report_id = @reportId AND entity_id = @entityId',
         row,
       );
-      db.run('DELETE FROM statements WHERE report_id = @reportId AND entity_id = @entityId', row);
     }
+    if ((!isNew && dropStatement(db, row)) || statement) restated.push(entityId);
     addSupport(db, { entityId, enclaveId }, { firstSeen: seen, lastSeen: seen, reports: isNew ? 1 : 0 });
     if (statement) putStatement(db, entityId, { enclaveId, reportId }, { ...statement, lastSeen: seen });
     if (tags?.length) alterIndicatorTags(db, entityId, enclaveId, { added: tags });
     return entityId;
   });
+  markRescored(db, enclaveId, restated);
+  return ids;
 }
 
 export function unlink(db: HubDb, { id: reportId, enclaveId }: Report, entityIds: readonly number[]): void {
+  const restated: number[] = [];
   for (const entityId of entityIds) {
     const key = { reportId, entityId };
-    db.run('DELETE FROM statements WHERE report_id = @reportId AND entity_id = @entityId', key);
+    if (dropStatement(db, key)) restated.push(entityId);
     if (db.run('DELETE FROM occurrences WHERE report_id = @reportId AND entity_id = @entityId', key) > 0) {
       dropSupport(db, { entityId, enclaveId }, 1);
     }
   }
+  markRescored(db, enclaveId, restated);
+}
+
+function dropStatement(db: HubDb, key: { reportId: number; entityId: number }): boolean {
+  return db.run('DELETE FROM statements WHERE report_id = @reportId AND entity_id = @entityId', key) > 0;
 }
 
 interface ValueQuery {

@@ -1,5 +1,9 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { RedactionTerm } from '../admin/redaction.js';
+import { tooLarge } from '../errors.js';
+
+/** A marker may be longer than its term. */
+const LONGEST_RESULT = 16 * 2 ** 20;
 
 /** A run of letters and digits, a run of white space, or one other character. Unspaced scripts go by character. */
 const PIECE =
@@ -26,12 +30,18 @@ export async function redact(text: string, terms: readonly RedactionTerm[]): Pro
   }
 
   const reader = new RegExp(PIECE.source, 'suy');
+  const visible = /\S/g;
   const pieceAt = (index: number): string => {
+    // White space is passed over and not matched, which would run out of stack on megabytes of it.
+    visible.lastIndex = index;
+    const end = visible.exec(text)?.index ?? text.length;
+    if (end > index) return text.slice(index, end);
     reader.lastIndex = index;
     return reader.exec(text)?.[0] ?? '';
   };
-  let result = '';
-  let copied = 0;
+  const done: string[] = [];
+  const parts: string[] = [];
+  let [copied, length] = [0, 0];
   for (let start = 0, steps = 1; start < text.length; steps++) {
     let resume = start + pieceAt(start).length;
     let marker: string | undefined;
@@ -42,9 +52,18 @@ export async function redact(text: string, terms: readonly RedactionTerm[]): Pro
       node = node.next.get(folded(piece));
       if (node?.category) [marker, resume] = [`<${node.category}>`, end];
     }
-    if (marker) [result, copied] = [result + text.slice(copied, start) + marker, resume];
+    if (marker) {
+      parts.push(text.slice(copied, start), marker);
+      length += start - copied + marker.length;
+      if (length > LONGEST_RESULT)
+        throw tooLarge(`A redacted text can be at most ${LONGEST_RESULT} characters long.`);
+      copied = resume;
+    }
     start = resume;
-    if (steps % 5000 === 0) await nextTurn();
+    if (steps % 2000 > 0) continue;
+    // Joined as it goes, since millions of small pieces take many times the memory of their text.
+    done.push(parts.splice(0).join(''));
+    await nextTurn();
   }
-  return result + text.slice(copied);
+  return [...done, ...parts, text.slice(copied)].join('');
 }

@@ -1,5 +1,5 @@
 import type { Caller, Permission } from '../access/caller.js';
-import type { HubDb } from '../db/database.js';
+import { type HubDb, within } from '../db/database.js';
 import { badRequest, forbidden, notFound, quote } from '../errors.js';
 
 /**
@@ -31,6 +31,10 @@ const REPORTS = `SELECT id, guid, enclave_id AS enclaveId, company_id AS company
 
 export const reportById = (db: HubDb, id: number): Report =>
   db.one<Report>(`${REPORTS} WHERE id = @id`, { id });
+
+/** For work in steps: a report that was found earlier may have been deleted or moved since. */
+export const reportInScope = (db: HubDb, id: number, scope: readonly number[]): Report | undefined =>
+  db.get<Report>(`${REPORTS} WHERE id = @id AND +enclave_id ${within('scope')}`, { id, scope });
 
 export const reportByGuid = (db: HubDb, guid: string): Report | undefined =>
   db.get<Report>(`${REPORTS} WHERE guid = lower(@guid)`, { guid });
@@ -107,7 +111,8 @@ function byTrackingId(
     const enclave = caller.enclave(enclaveGuid);
     return all.find((report) => report.enclaveId === enclave.id);
   }
-  const named = caller.enclaves.find((enclave) => enclave.guid === enclaveGuid?.toLowerCase());
+  const guid = enclaveGuid?.toLowerCase();
+  const named = caller.enclaves.find((enclave) => enclave.guid === guid);
   const exact = all.find((report) => report.enclaveId === named?.id);
   if (exact) return exact;
   const allowed = all.filter((report) => caller.can(permission, report.enclaveId));

@@ -1,9 +1,9 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { fewIds, type HubDb, within } from '../db/database.js';
-import { textQuery } from '../db/text-query.js';
-import { inWideningWindow } from '../db/widening.js';
-import type { Slice } from '../indicators/search.js';
-import { type Report, reportById } from './report.js';
+import { folded, textQuery } from '../db/text-query.js';
+import { type Slice, walkByTime } from '../db/walk.js';
+import { Pace } from '../steps.js';
+import { chunksOf } from './indexer.js';
+import { type Report, reportInScope } from './report.js';
 
 export interface ReportFilter {
   readonly scope: readonly number[];
@@ -29,34 +29,37 @@ export async function matchReports(db: HubDb, filter: ReportFilter, slice: Slice
   const few = term
     ? await matchingText(db, { ...bindings, term }, where, offset + limit)
     : fewTagged(db, filter);
+  const isTagged = filter.allTags?.length || filter.anyTags?.length || filter.noTags?.length;
+  if (!few && isTagged)
+    return walkByTime(db, { table: 'reports', enclaves: filter.scope, column, where, bindings }, slice);
   const start = few
     ? `json_each(@few) f CROSS JOIN reports r ON r.id = f.value AND +r.enclave_id ${within('scope')}`
     : `json_each(@scope) s CROSS JOIN reports r INDEXED BY reports_by_${column} ON r.enclave_id = s.value`;
-  const page = (window: object): number[] =>
-    db.column<number>(
-      `SELECT r.id FROM ${start} WHERE ${where} ORDER BY r.${column} DESC, r.id DESC LIMIT @limit OFFSET @offset`,
-      { ...bindings, ...window, few },
-    );
-  const isTagged = filter.allTags?.length || filter.anyTags?.length || filter.noTags?.length;
-  return few || !isTagged ? page({}) : inWideningWindow(bindings, limit, page);
+  return db.column<number>(
+    `SELECT r.id FROM ${start} WHERE ${where} ORDER BY r.${column} DESC, r.id DESC LIMIT @limit OFFSET @offset`,
+    { ...bindings, few },
+  );
 }
 
 export async function searchReports(db: HubDb, filter: ReportFilter, slice: Slice): Promise<Report[]> {
-  return (await matchReports(db, filter, slice)).map((id) => reportById(db, id));
+  return (await matchReports(db, filter, slice)).flatMap((id) => reportInScope(db, id, filter.scope) ?? []);
 }
 
 function conditions({ column, allTags, anyTags, noTags }: ReportFilter): string {
-  const tagged = 'SELECT 1 FROM report_tags t WHERE t.report_id = r.id AND t.name';
+  const tagged = 'SELECT 1 FROM report_tags t WHERE t.report_id = r.id AND';
   const all = [
     `r.${column} BETWEEN @from AND @to`,
     `(r.${column} < @to OR r.id < @rowId)`,
     "r.kind <> 'source'",
   ];
   if (allTags?.length) {
-    all.push(`NOT EXISTS (SELECT 1 FROM json_each(@allTags) a WHERE NOT EXISTS (${tagged} = a.value))`);
+    all.push(
+      `NOT EXISTS (SELECT 1 FROM json_each(@allTags) a WHERE NOT EXISTS (${tagged} t.name = a.value))`,
+    );
   }
-  if (anyTags?.length) all.push(`(${tagged} ${within('anyTags')})`);
-  if (noTags?.length) all.push(`NOT EXISTS (${tagged} ${within('noTags')})`);
+  // With the plus, SQLite reads the report's own tags, and does not look up each of a long list.
+  if (anyTags?.length) all.push(`(${tagged} +t.name ${within('anyTags')})`);
+  if (noTags?.length) all.push(`NOT EXISTS (${tagged} +t.name ${within('noTags')})`);
   return all.join(' AND ');
 }
 
@@ -80,9 +83,8 @@ async function matchingText(
   const inOrder = filter.column === 'updated';
   const key = (time: number): bigint => BigInt(Math.min(Math.max(time, 0), LAST_KEYED_TIME)) << 20n;
   const { match, exact } = textQuery(filter.term);
-  const holdsTerm = exact
-    ? ''
-    : `AND (SELECT instr(lower(concat(r.title, ' ', b.body)), lower(@term)) FROM report_bodies b WHERE b.report_id = r.id)`;
+  const tested = new Set<number>();
+  const pace = new Pace();
   const bindings = { ...filter, match, lowest: key(filter.from) };
   const found = new Set<number>();
   let below = key(inOrder ? filter.to + 1 : LAST_KEYED_TIME);
@@ -93,18 +95,35 @@ async function matchingText(
        FROM (SELECT rowid AS key FROM report_text WHERE report_text MATCH @match AND rowid >= @lowest AND rowid < @below
              ORDER BY rowid DESC LIMIT @batch) x
        CROSS JOIN text_chunks c ON c.key = x.key
-       LEFT JOIN reports r ON r.id = c.report_id AND +r.enclave_id ${within('scope')} AND ${where} ${holdsTerm}
+       LEFT JOIN reports r ON r.id = c.report_id AND +r.enclave_id ${within('scope')} AND ${where}
        ORDER BY x.key DESC`,
       { ...bindings, below, batch },
     );
     for (const chunk of chunks) {
       // Reports of one millisecond are all taken, since their order is not that of the keys.
       if (chunk.time < oldestWanted) return [...found];
-      if (chunk.id !== null) found.add(chunk.id);
+      if (chunk.id !== null && !tested.has(chunk.id)) {
+        tested.add(chunk.id);
+        if (exact || (await holdsTerm(db, chunk.id, filter.term, pace))) found.add(chunk.id);
+      }
       if (inOrder && found.size >= wanted) oldestWanted = chunk.time;
       below = BigInt(chunk.key);
     }
     if (chunks.length < batch) return [...found];
-    await nextTurn();
+    await pace.yieldIfDue();
   }
+}
+
+/** A piece at a time, since a repetitive term costs its length for each character of a repetitive text. */
+async function holdsTerm(db: HubDb, id: number, term: string, pace: Pace): Promise<boolean> {
+  const [text = ''] = db.column<string>(
+    `SELECT concat(r.title, ' ', b.body) FROM reports r JOIN report_bodies b ON b.report_id = r.id WHERE r.id = @id`,
+    { id },
+  );
+  const wanted = folded(term);
+  for (const chunk of chunksOf(text)) {
+    await pace.yieldIfDue();
+    if (folded(chunk).includes(wanted)) return true;
+  }
+  return false;
 }

@@ -1,5 +1,5 @@
 import { type HubDb, within } from '../db/database.js';
-import type { TagChanges } from '../indicators/tags.js';
+import { requireFewTags, type TagChanges } from '../indicators/tags.js';
 import { enqueue } from './index-queue.js';
 import type { Report } from './report.js';
 
@@ -12,6 +12,7 @@ export function alterReportTags(db: HubDb, report: Report, changes: TagChanges, 
   const { added = [], removed = [] } = changes;
   const row = { id: report.id, enclaveId: report.enclaveId, added, removed, now: db.clock.now() };
   db.write(() => {
+    requireFewTags(tagsOfReport(db, report), changes, 'A report');
     const changed =
       db.run('INSERT OR IGNORE INTO report_tags SELECT @id, value, @enclaveId FROM json_each(@added)', row) +
       db.run(`DELETE FROM report_tags WHERE report_id = @id AND name ${within('removed')}`, row);
@@ -24,13 +25,6 @@ export function alterReportTags(db: HubDb, report: Report, changes: TagChanges, 
 export function timesApplied(db: HubDb, enclaveId: number, name: string): number {
   const sql = 'SELECT count(*) AS n FROM report_tags WHERE enclave_id = @enclaveId AND name = @name';
   return db.one<{ n: number }>(sql, { enclaveId, name }).n;
-}
-
-export function allReportTags(db: HubDb, scope: readonly number[]): { name: string; enclaveId: number }[] {
-  return db.all(
-    `SELECT DISTINCT enclave_id AS enclaveId, name FROM report_tags WHERE enclave_id ${within('scope')}`,
-    { scope },
-  );
 }
 
 /** The tags of the latest hundred reports that hold a value in an enclave. */

@@ -66,11 +66,12 @@ export function moveReport(db: HubDb, report: Report, enclaveId: number): Report
   });
 }
 
-export function deleteReport(db: HubDb, report: Report): void {
+export function deleteReport(db: HubDb, report: Report): Report {
   db.write(() => {
     unlink(db, report, entityIdsOf(db, report));
     db.run('DELETE FROM reports WHERE id = @id', { id: report.id });
   });
+  return report;
 }
 
 function columns(draft: Draft, now: number): Record<string, unknown> {

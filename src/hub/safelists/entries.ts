@@ -1,26 +1,36 @@
 import { randomUUID } from 'node:crypto';
 import type { User } from '../access/caller.js';
 import { type HubDb, within } from '../db/database.js';
+import { tooLarge } from '../errors.js';
 import { rangeOf } from '../extraction/addresses.js';
 import type { Entity, EntityType } from '../extraction/entity.js';
 import { spellings } from '../indicators/entities.js';
-import { inSteps } from '../steps.js';
+import { batchesOf, flatMapInSteps, forEachInSteps, weightOfValue } from '../steps.js';
 
 /** The library id of a company's whitelist. */
 export const WHITELIST = 0;
 
+/** For a company's lists together. A library is sent whole, and the bridge holds them all in memory. */
+export const MOST_ENTRIES = 200_000;
+const MOST_ENTRY_BYTES = 16 * 2 ** 20;
+
 export interface SafelistEntry extends Entity {
+  readonly id: number;
   readonly guid: string;
   readonly createdAt: number;
   readonly createdBy: string;
 }
 
+const OWN_BLOCK = `w.company_id = @companyId AND w.type = 'CIDR_BLOCK'`;
+
 const listed = (library: string): string => `(
   EXISTS (SELECT 1 FROM safelist_entries w
     WHERE w.company_id = @companyId AND w.value = e.value AND w.type = e.type ${library})
-  OR (e.range_start IS NOT NULL AND EXISTS (SELECT 1 FROM safelist_entries w INDEXED BY safelist_blocks
-    WHERE w.company_id = @companyId AND w.type = 'CIDR_BLOCK'
-      AND w.range_start <= e.range_start AND w.range_end >= e.range_end ${library})))`;
+  OR (e.range_start IS NOT NULL
+    AND EXISTS (SELECT 1 FROM safelist_entries w INDEXED BY safelist_blocks WHERE ${OWN_BLOCK})
+    AND EXISTS (SELECT 1 FROM json_each(covering_starts(e.range_start)) start
+      CROSS JOIN safelist_entries w INDEXED BY safelist_blocks
+      WHERE ${OWN_BLOCK} AND w.range_start = start.value AND w.range_end >= e.range_end ${library})))`;
 
 /** SQL tests of the entity `e` against the lists of `@companyId`. A block covers its addresses. */
 export const onWhitelist = listed(`AND +w.library_id = ${WHITELIST}`);
@@ -54,8 +64,39 @@ export function insertEntries(db: HubDb, user: User, libraryId: number, entities
   }
 }
 
-export function addToWhitelist(db: HubDb, user: User, entities: readonly Entity[]): Promise<void> {
-  return inSteps(entities, 500, (batch) => db.write(() => insertEntries(db, user, WHITELIST, batch)));
+/** Refuses entries that the company's lists have no room for. An entry that the list has already takes none. */
+export async function requireRoom(
+  db: HubDb,
+  user: User,
+  libraryId: number,
+  entities: readonly Entity[],
+): Promise<void> {
+  // Otherwise any user of its company could stop an operator's withdrawal from reaching the whitelist.
+  if (user.isBridge) return;
+  const { companyId } = user;
+  const sql = `SELECT 1 FROM safelist_entries
+    WHERE company_id = @companyId AND value = @value AND type = @type AND library_id = @libraryId`;
+  const added = await flatMapInSteps(entities, ({ type, value }) =>
+    db.get(sql, { companyId, libraryId, type, value }) ? [] : [Buffer.byteLength(value)],
+  );
+  if (added.length === 0) return;
+  const held = db.one<{ entries: number; bytes: number }>(
+    'SELECT count(*) AS entries, total(octet_length(value)) AS bytes FROM safelist_entries WHERE company_id = @companyId',
+    { companyId },
+  );
+  const bytes = added.reduce((sum, each) => sum + each, held.bytes);
+  if (held.entries + added.length > MOST_ENTRIES || bytes > MOST_ENTRY_BYTES) {
+    throw tooLarge(
+      `A company's whitelist and safelists together hold at most ${MOST_ENTRIES} entries, of ${MOST_ENTRY_BYTES} bytes in all.`,
+    );
+  }
+}
+
+export async function addToWhitelist(db: HubDb, user: User, entities: readonly Entity[]): Promise<void> {
+  await requireRoom(db, user, WHITELIST, entities);
+  await forEachInSteps(batchesOf(entities, weightOfValue), (batch) =>
+    db.write(() => insertEntries(db, user, WHITELIST, batch)),
+  );
 }
 
 export function removeFromWhitelist(
@@ -76,11 +117,20 @@ export function listEntries(
   db: HubDb,
   user: User,
   libraryId: number,
-  { limit = -1, offset = 0 }: { limit?: number; offset?: number } = {},
+  { limit, offset = 0, afterId = 0 }: { limit: number; offset?: number; afterId?: number },
 ): SafelistEntry[] {
   return db.all<SafelistEntry>(
-    `SELECT guid, value, type, created_at AS createdAt, created_by AS createdBy FROM safelist_entries
-     WHERE company_id = @companyId AND library_id = @libraryId ORDER BY id LIMIT @limit OFFSET @offset`,
-    { companyId: user.companyId, libraryId, limit, offset },
+    `SELECT id, guid, value, type, created_at AS createdAt, created_by AS createdBy FROM safelist_entries
+     WHERE company_id = @companyId AND library_id = @libraryId AND id > @afterId ORDER BY id LIMIT @limit OFFSET @offset`,
+    { companyId: user.companyId, libraryId, limit, offset, afterId },
   );
+}
+
+/** A whole list, read a page at a time. */
+export function* entryPages(db: HubDb, user: User, libraryId: number): Generator<SafelistEntry[]> {
+  for (let afterId: number | undefined = 0; afterId !== undefined; ) {
+    const page: SafelistEntry[] = listEntries(db, user, libraryId, { limit: 500, afterId });
+    yield page;
+    afterId = page.at(-1)?.id;
+  }
 }

@@ -1,10 +1,16 @@
 import { randomUUID } from 'node:crypto';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { User } from '../access/caller.js';
 import type { HubDb } from '../db/database.js';
-import { notFound, quote } from '../errors.js';
+import { notFound, quote, tooLarge } from '../errors.js';
 import { type Entity, isObservable } from '../extraction/entity.js';
-import { inSteps } from '../steps.js';
-import { insertEntries, listEntries, WHITELIST } from './entries.js';
+import { batchesOf, flatMapInSteps, forEachInSteps, weightOfValue } from '../steps.js';
+import { entryPages, insertEntries, requireRoom, WHITELIST } from './entries.js';
+
+const MOST_LIBRARIES = 1000;
+/** The values of `is_default`, which is 0 for any other library. */
+const DEFAULT = { copied: 1, copying: 2 } as const;
+const NO_LIBRARY = -1;
 
 export interface Library {
   readonly id: number;
@@ -29,7 +35,9 @@ export function findLibrary(db: HubDb, { companyId }: User, guid: string): Libra
   return library;
 }
 
-export function createLibrary(db: HubDb, user: User, name: string, isDefault = false): Library {
+export function createLibrary(db: HubDb, user: User, name: string, isDefault = 0): Library {
+  if (listLibraries(db, user).length >= MOST_LIBRARIES)
+    throw tooLarge(`A company can have at most ${MOST_LIBRARIES} safelist libraries.`);
   const guid = randomUUID();
   db.run(
     `INSERT INTO safelist_libraries (guid, company_id, name, is_default, created_at, created_by, updated_at, updated_by)
@@ -39,16 +47,27 @@ export function createLibrary(db: HubDb, user: User, name: string, isDefault = f
   return findLibrary(db, user, guid);
 }
 
-export function deleteLibrary(db: HubDb, user: User, guid: string): void {
-  db.write(() => {
-    const key = { id: findLibrary(db, user, guid).id, companyId: user.companyId };
-    db.run('DELETE FROM safelist_entries WHERE company_id = @companyId AND library_id = @id', key);
-    db.run('DELETE FROM safelist_libraries WHERE id = @id', key);
-  });
+export async function deleteLibrary(db: HubDb, user: User, guid: string): Promise<void> {
+  const key = { id: findLibrary(db, user, guid).id, companyId: user.companyId };
+  const entries = 'safelist_entries WHERE company_id = @companyId AND library_id = @id';
+  const deleteSome = (): boolean => {
+    const isEmpty =
+      db.run(`DELETE FROM safelist_entries WHERE id IN (SELECT id FROM ${entries} LIMIT 500)`, key) < 500;
+    if (isEmpty) db.run('DELETE FROM safelist_libraries WHERE id = @id', key);
+    else touch(db, user, guid);
+    return isEmpty;
+  };
+  while (!db.write(deleteSome)) await nextTurn();
 }
 
-export function addEntries(db: HubDb, user: User, guid: string, entities: readonly Entity[]): Promise<void> {
-  return inSteps(entities, 500, (batch) =>
+export async function addEntries(
+  db: HubDb,
+  user: User,
+  guid: string,
+  entities: readonly Entity[],
+): Promise<void> {
+  await requireRoom(db, user, findLibrary(db, user, guid).id, entities);
+  await forEachInSteps(batchesOf(entities, weightOfValue), (batch) =>
     db.write(() => insertEntries(db, user, touch(db, user, guid), batch)),
   );
 }
@@ -62,13 +81,18 @@ export function removeEntry(db: HubDb, user: User, guid: string, entryGuid: stri
   });
 }
 
-/** Copies the whitelist into a default library, once. */
-export function migrateWhitelist(db: HubDb, user: User): void {
-  db.write(() => {
-    if (db.get(`${LIBRARIES} AND is_default`, { companyId: user.companyId })) return;
-    const { id } = createLibrary(db, user, 'Default', true);
-    insertEntries(db, user, id, listEntries(db, user, WHITELIST).filter(isObservable));
-  });
+/** Copies the whitelist into a default library, once. A copy that was cut off is completed by the next call. */
+export async function migrateWhitelist(db: HubDb, user: User): Promise<void> {
+  const { companyId } = user;
+  const defaultIn = (state: number): Library | undefined =>
+    db.get<Library>(`${LIBRARIES} AND is_default = @state`, { companyId, state });
+  if (defaultIn(DEFAULT.copied)) return;
+  const entries = await flatMapInSteps(entryPages(db, user, WHITELIST), (page) => page.filter(isObservable));
+  await requireRoom(db, user, defaultIn(DEFAULT.copying)?.id ?? NO_LIBRARY, entries);
+  if (defaultIn(DEFAULT.copied)) return;
+  const { id, guid } = defaultIn(DEFAULT.copying) ?? createLibrary(db, user, 'Default', DEFAULT.copying);
+  await addEntries(db, user, guid, entries);
+  db.run(`UPDATE safelist_libraries SET is_default = ${DEFAULT.copied} WHERE id = @id`, { id });
 }
 
 /** Marks a library as changed, and returns its row id. */

@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto';
 import { uuidOfId } from '../../stix/identifier.js';
 import { type StixObject, stringsOf } from '../../stix/object.js';
 import { formatTimestamp } from '../../stix/timestamp.js';
+import { defang } from '../../values/fang.js';
 import type { Mappings } from '../tables/mappings.js';
-import { defang } from '../values/fang.js';
 import { submissionFields } from '../values/report-fields.js';
 import type { DraftValue } from './parts.js';
 

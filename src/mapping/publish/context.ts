@@ -22,14 +22,15 @@ export function linkTo(stixType: string): string {
   return stixType === 'vulnerability' ? 'related-to' : 'indicates';
 }
 
-/** A relationship takes the marking and creation time of its source. */
+/** A relationship takes the creation time of its source, and its marking unless what it states has a stricter one. */
 export function desiredRelationship(
   source: { readonly id: string; readonly tlpRank: number; readonly created: number },
   relationshipType: string,
   targetId: string,
+  statedRank = 0,
 ): Desired {
   return {
-    tlpRank: source.tlpRank,
+    tlpRank: Math.max(source.tlpRank, statedRank),
     created: source.created,
     basis: `${source.id} ${relationshipType} ${targetId}`,
     content: { relationship_type: relationshipType, source_ref: source.id, target_ref: targetId },

@@ -5,6 +5,11 @@ import type { Mappings } from '../tables/mappings.js';
 export interface Outlet {
   readonly mappings: Mappings;
   readonly identityId: string;
+  readonly enclaveId: string;
+  /** Every enclave that the bridge knows, by id. `type` is in upper case. */
+  readonly enclaves: ReadonlyMap<string, { readonly type: string; readonly defaultTlp: TlpLevel }>;
+  /** Whether the bridge reads every enclave that its user may, and so knows all that hold a value. */
+  readonly readsAll: boolean;
   readonly settings: {
     readonly defaultTlp: TlpLevel;
     readonly scoreSources: readonly string[] | null;

@@ -1,9 +1,10 @@
 import { bridgeId } from '../../stix/identifier.js';
 import type { StixObject } from '../../stix/object.js';
-import { formatTimestamp, timestampMillis } from '../../stix/timestamp.js';
+import { formatTimestamp } from '../../stix/timestamp.js';
 import { tlpMarking, tlpOfRank } from '../../stix/tlp.js';
 import type { Mappings } from '../tables/mappings.js';
 import type { Desired, Outlet } from './desired.js';
+import { type PeakConfidence, revokedIndicator } from './revocation.js';
 
 type Content = Readonly<Record<string, unknown>>;
 
@@ -17,6 +18,17 @@ export interface VersionStamp {
 /** Ids are published and stored, so this can never change. A subject's generations count from 1. */
 export function idOfSubject(type: string, collectionId: string, subject: string, generation: number): string {
   return bridgeId(type, collectionId, subject, generation);
+}
+
+/** The id of a view's copy. It can never change either. */
+export function idOfCopy(
+  type: string,
+  viewId: string,
+  subject: string,
+  rank: number,
+  generation: number,
+): string {
+  return bridgeId(type, viewId, subject, rank, generation);
 }
 
 export function markingOfRank({ tlp }: Mappings, rank: number): StixObject {
@@ -58,14 +70,12 @@ export function remainsOf(type: string, content: Content): Content {
   };
 }
 
-/** Some consumers ignore `revoked`, so an indicator also gets a `valid_until` in the past. */
-export function renderRevocation(stamp: VersionStamp, remains: Content, now: number): StixObject {
-  if (stamp.type !== 'indicator') return renderVersion(stamp, { ...remains, revoked: true });
-  const until = Math.min(
-    remains.valid_until ? timestampMillis(String(remains.valid_until)) : now,
-    now - 1000,
-  );
-  const from = Math.min(timestampMillis(String(remains.valid_from)), until - 1000);
-  const validity = { valid_from: formatTimestamp(from), valid_until: formatTimestamp(until) };
-  return renderVersion(stamp, { ...remains, ...validity, revoked: true });
+export function renderRevocation(
+  stamp: VersionStamp,
+  remains: Content,
+  peak: PeakConfidence,
+  now: number,
+): StixObject {
+  const content = stamp.type === 'indicator' ? revokedIndicator(remains, peak, now) : remains;
+  return renderVersion(stamp, { ...content, revoked: true });
 }

@@ -3,7 +3,8 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { isJsonObject } from '../../stix/object.js';
 import { parsePath } from '../../stix/pattern/parse.js';
-import { TLP_LEVELS, tlpOfLabel } from '../../stix/tlp.js';
+import { TLP_LEVELS } from '../../stix/tlp.js';
+import { tlpSpelledBy } from '../../stix/tlp-labels.js';
 import { type Mappings, type ObservableType, pathKey, type Tables, upstreamKey } from './mappings.js';
 import { MappingError, readTable, SHIPPED_FOLDER } from './table-file.js';
 
@@ -107,7 +108,7 @@ function checkTlpTags(file: string, { tags }: Tables['tlp']): void {
   for (const level of TLP_LEVELS) {
     for (const [at, tag] of tags[level].entries()) {
       claim(taken, tag, file, `/tags/${level}/${at}`);
-      const stated = tlpOfLabel(tag) ?? level;
+      const stated = tlpSpelledBy(tag) ?? level;
       if (stated !== level) throw new MappingError(file, `/tags/${level}/${at}`, `always means ${stated}`);
     }
   }

@@ -1,6 +1,6 @@
 import type { ObjectPath } from '../../stix/pattern/syntax.js';
 import type { TlpLevel } from '../../stix/tlp.js';
-import type { Syntax } from '../values/syntaxes.js';
+import type { Syntax } from '../../values/syntaxes.js';
 
 /** The tables, checked and indexed. Plain data and maps, so it can be sent to a worker thread. */
 export interface Mappings extends Tables {

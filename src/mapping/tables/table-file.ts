@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Ajv, type ErrorObject } from 'ajv';
 import { parseDocument } from 'yaml';
-import { decodeText } from '../../encoding/byte-order-mark.js';
+import { parseJson } from '../../formats/json.js';
+import { decodeText } from '../../formats/text.js';
 
 export const SHIPPED_FOLDER = fileURLToPath(new URL('../../../mappings/', import.meta.url));
 
@@ -32,33 +33,23 @@ export function readTable<Table>(name: string, file: string): Table {
       name,
     );
   }
-  const content = parseJson(file, readText(file));
+  const content = readJson(file);
   if (ajv.validate<Table>(name, content)) return content;
   // A misspelt key also shows as a missing one, and the misspelling is the better clue.
   const error = ajv.errors?.find(({ keyword }) => keyword === 'additionalProperties') ?? ajv.errors?.[0];
   throw new MappingError(file, error?.instancePath ?? '', error ? explain(error) : 'is not valid');
 }
 
-function readText(file: string): string {
-  try {
-    return decodeText(readFileSync(file));
-  } catch (error) {
-    const reason =
-      error instanceof TypeError ? 'is not UTF-8 text' : `cannot be read: ${(error as Error).message}`;
-    throw new MappingError(file, '', reason);
-  }
-}
-
-function parseJson(file: string, text: string): unknown {
+function readJson(file: string): unknown {
+  let text: string;
   let content: unknown;
   try {
-    content = JSON.parse(text);
+    // Detecting an encoding loads 50 MB of tables, which our own files do not need.
+    text = file.startsWith(SHIPPED_FOLDER) ? readFileSync(file, 'utf8') : decodeText(readFileSync(file));
+    content = parseJson(text);
   } catch (error) {
-    const reason = (error as Error).message.replace(
-      / in JSON at position (\d+).*/,
-      (_, offset) => ` on line ${text.slice(0, Number(offset)).split('\n').length}`,
-    );
-    throw new MappingError(file, '', `is not JSON: ${reason.replace(/\s+/g, ' ')}`);
+    const fault = error instanceof SyntaxError ? 'is not JSON' : 'cannot be read';
+    throw new MappingError(file, '', `${fault}: ${(error as Error).message}`);
   }
   // JSON.parse keeps the last of two equal keys in silence, so an edit of the first would do nothing.
   const repeated = parseDocument(text).errors.find(({ code }) => code === 'DUPLICATE_KEY');

@@ -1,11 +1,12 @@
-import { isJsonObject, type StixObject, stringsOf } from '../../stix/object.js';
+import { isJsonObject, type StixObject } from '../../stix/object.js';
 import { parsePattern } from '../../stix/pattern/parse.js';
 import type { Constant, ObjectPath, Pattern, Test } from '../../stix/pattern/syntax.js';
 import { PatternError } from '../../stix/pattern/tokens.js';
+import { isBenign } from '../../stix/validity.js';
 import { type Mappings, pathKey } from '../tables/mappings.js';
 import { type TypedValue, typedValue } from './value.js';
 
-interface Finding {
+interface Term {
   readonly value: TypedValue;
   readonly path: ObjectPath;
   /** Whether the value still means something when it is only one of several conditions. */
@@ -21,18 +22,23 @@ const COMMON_PROPERTY =
  */
 export function valuesOfObject(mappings: Mappings, object: StixObject): TypedValue[] {
   if (object.revoked === true) return [];
-  if (object.type !== 'indicator') return distinct(findInObservable(mappings, object));
-  const isBenign = stringsOf(object.indicator_types).some((type) => type.toLowerCase() === 'benign');
-  return isBenign ? [] : valuesOfIndicator(mappings, object);
+  if (object.type !== 'indicator') return valuesOfObservable(mappings, object);
+  return isBenign(object) ? [] : valuesOfIndicator(mappings, object);
 }
 
 /** The values of an indicator's pattern, whether or not it is revoked or benign. */
-export function valuesOfIndicator(mappings: Mappings, { pattern, pattern_type }: StixObject): TypedValue[] {
-  if (typeof pattern !== 'string' || String(pattern_type).toLowerCase() !== 'stix') return [];
+export function valuesOfIndicator(mappings: Mappings, indicator: StixObject): TypedValue[] {
+  const pattern = patternOf(indicator);
+  return pattern ? valuesOfPattern(mappings, pattern) : [];
+}
+
+/** Undefined for another pattern language. */
+export function patternOf({ pattern, pattern_type }: StixObject): Pattern | undefined {
+  if (typeof pattern !== 'string' || String(pattern_type).toLowerCase() !== 'stix') return undefined;
   try {
-    return valuesOfPattern(mappings, parsePattern(pattern));
+    return parsePattern(pattern);
   } catch (error) {
-    if (error instanceof PatternError) return [];
+    if (error instanceof PatternError) return undefined;
     throw error;
   }
 }
@@ -41,11 +47,11 @@ export function valuesOfIndicator(mappings: Mappings, { pattern, pattern_type }:
  * The values of a pattern that mean something alone, each once. Consumers block what they are sent, so the
  * `svchost.exe` of "this name AND this hash" and the value of a `!=` must stay behind.
  */
-function valuesOfPattern(mappings: Mappings, pattern: Pattern): TypedValue[] {
+export function valuesOfPattern(mappings: Mappings, pattern: Pattern): TypedValue[] {
   return distinct(findIn(mappings, pattern));
 }
 
-function findIn(mappings: Mappings, node: Pattern | Test): Finding[] {
+function findIn(mappings: Mappings, node: Pattern | Test): Term[] {
   switch (node.kind) {
     case 'observation':
       return findIn(mappings, node.test);
@@ -69,7 +75,7 @@ function findIn(mappings: Mappings, node: Pattern | Test): Finding[] {
     case 'comparison': {
       const found = node.negated ? [] : findAt(mappings, node.path, node.value);
       // "Any address in this block" names the block, but beside other tests it only narrows them.
-      if (node.operator === 'ISSUBSET') return found.map((finding) => ({ ...finding, decisive: false }));
+      if (node.operator === 'ISSUBSET') return found.map((term) => ({ ...term, decisive: false }));
       return node.operator === '=' ? found : [];
     }
     case 'exists':
@@ -84,15 +90,13 @@ function namesTypeOfReference(node: Pattern | Test): boolean {
 }
 
 /** A test of both ends of a connection names a victim too, and does not say which end that is. */
-function decisiveAmong(findings: readonly Finding[]): Finding[] {
-  const isAt = (end: string, { path }: Finding): boolean => path.steps[0] === end;
-  const bothEnds = ['src_ref', 'dst_ref'].every((end) => findings.some((finding) => isAt(end, finding)));
-  return findings.filter(
-    (finding) => finding.decisive && !(bothEnds && finding.path.objectType === 'network-traffic'),
-  );
+function decisiveAmong(terms: readonly Term[]): Term[] {
+  const isAt = (end: string, { path }: Term): boolean => path.steps[0] === end;
+  const bothEnds = ['src_ref', 'dst_ref'].every((end) => terms.some((term) => isAt(end, term)));
+  return terms.filter((term) => term.decisive && !(bothEnds && term.path.objectType === 'network-traffic'));
 }
 
-function findAt(mappings: Mappings, path: ObjectPath, { kind, text }: Constant): Finding[] {
+export function findAt(mappings: Mappings, path: ObjectPath, { kind, text }: Constant): Term[] {
   if (kind !== 'string' && kind !== 'hex') return [];
   for (const { type, decisive } of mappings.typesByPath.get(pathKey(path)) ?? []) {
     const value = typedValue(type, text);
@@ -101,9 +105,13 @@ function findAt(mappings: Mappings, path: ObjectPath, { kind, text }: Constant):
   return [];
 }
 
+export function valuesOfObservable(mappings: Mappings, object: StixObject): TypedValue[] {
+  return distinct(findInObservable(mappings, object));
+}
+
 /** An observable reads as the AND of its properties, except that a `value` is the whole of what it names. */
-function findInObservable(mappings: Mappings, object: StixObject): Finding[] {
-  const at = (text: unknown, ...steps: string[]): Finding[] =>
+function findInObservable(mappings: Mappings, object: StixObject): Term[] {
+  const at = (text: unknown, ...steps: string[]): Term[] =>
     typeof text === 'string'
       ? findAt(mappings, { objectType: object.type, steps }, { kind: 'string', text })
       : [];
@@ -119,8 +127,8 @@ function findInObservable(mappings: Mappings, object: StixObject): Finding[] {
   return properties.length === 1 ? found : decisiveAmong(found);
 }
 
-function distinct(findings: readonly Finding[]): TypedValue[] {
+function distinct(terms: readonly Term[]): TypedValue[] {
   const byKey = new Map<string, TypedValue>();
-  for (const { value } of findings) if (!byKey.has(value.key)) byKey.set(value.key, value);
+  for (const { value } of terms) if (!byKey.has(value.key)) byKey.set(value.key, value);
   return [...byKey.values()];
 }

@@ -1,19 +1,19 @@
-import { TLP_LEVELS, type TlpLevel, tlpOfLabel } from '../../stix/tlp.js';
+import { strictestTlp, TLP_LEVELS, type TlpLevel } from '../../stix/tlp.js';
+import { tlpOfLabel } from '../../stix/tlp-labels.js';
 import type { Mappings } from '../tables/mappings.js';
 
-/** The level that one of the service's tags states, if it is a TLP tag. */
+/** The level that one of the service's tags or a pushed label states, if it is a TLP claim. The table comes first. */
 export function tlpOfTag({ tlp }: Mappings, tag: string): TlpLevel | undefined {
   const name = tag.trim().toLowerCase();
   return (
-    tlpOfLabel(name) ??
-    TLP_LEVELS.find((level) => tlp.tags[level].some((known) => known.toLowerCase() === name))
+    TLP_LEVELS.find((level) => tlp.tags[level].some((known) => known.toLowerCase() === name)) ??
+    tlpOfLabel(name)
   );
 }
 
 /** The strictest level that these tags state, or undefined when none is a TLP tag. */
 export function tlpOfTags(mappings: Mappings, tags: readonly string[]): TlpLevel | undefined {
-  const stated = tags.map((tag) => tlpOfTag(mappings, tag));
-  return TLP_LEVELS.findLast((level) => stated.includes(level));
+  return strictestTlp(tags.map((tag) => tlpOfTag(mappings, tag)));
 }
 
 /** The tag to write on the service's report for a level. */

@@ -1,7 +1,7 @@
 import { quoteString } from '../../stix/pattern/print.js';
+import { valueKey } from '../../values/key.js';
+import { canonicalValue } from '../../values/syntaxes.js';
 import { type EntityType, type Mappings, type ObservableType, upstreamKey } from '../tables/mappings.js';
-import { valueKey } from './key.js';
-import { canonicalValue } from './syntaxes.js';
 
 /** A value that an indicator can match. */
 export interface TypedValue {

@@ -2,49 +2,49 @@ import type { Socket } from 'node:net';
 import { CompiledQuery, Kysely, PostgresDialect, sql } from 'kysely';
 import pg from 'pg';
 import type { Db, Store } from '../store.js';
+import { connect, poolConfig, SILENCE_MS } from './postgres-connection.js';
 
 const WRITE_LOCK = 0x6272_6467_01;
 const SYNC_LOCK = 0x6272_6467_02;
 // Every query is written for an index. While a table grows faster than its statistics, the planner would rather
 // read and sort all the rest of a collection for each page.
-const PLANNING = CompiledQuery.raw(
-  "select set_config(name, 'off', false) from unnest(array['enable_seqscan', 'enable_bitmapscan', 'jit']) as name",
-);
+const PLANNING =
+  "select set_config(name, 'off', false) from unnest(array['enable_seqscan', 'enable_bitmapscan', 'jit']) as name";
 const HEARTBEAT_MS = 2000;
-const SILENCE_MS = 30_000;
 
-function connectionConfig(url: string): pg.ClientConfig {
-  const types = new pg.TypeOverrides();
-  // Every stored integer is below 2^53.
-  types.setTypeParser(pg.types.builtins.INT8, Number);
-  types.setTypeParser(pg.types.builtins.NUMERIC, Number);
-  return {
-    connectionString: url,
-    application_name: 'enclave-bridge',
-    connectionTimeoutMillis: 20_000,
-    // The system's own delay is two hours, for which a write to a vanished server would hold up all others.
-    keepAlive: true,
-    keepAliveInitialDelayMillis: SILENCE_MS,
-    // A replica that freezes while it holds the write lock must not stop the others for good.
-    idle_in_transaction_session_timeout: 60_000,
-    types,
-  };
+export interface PostgresOptions {
+  /** A connection in use is given up after this much silence. TCP alone waits many minutes. */
+  patienceMs?: number | undefined;
+  /** How long a frozen replica may hold up the others' writes. */
+  silenceMs?: number;
 }
 
-/** With `patienceMs`, a connection in use is given up after that much silence. TCP alone waits many minutes. */
-export function openPostgresStore(url: string, patienceMs?: number): Store {
-  const pool = new pg.Pool({ ...connectionConfig(url), max: 8 });
-  // A broken connection fails the query that meets it, and the pool replaces it. Unheard, the event ends the process.
-  pool.on('error', () => undefined);
-  pool.on('connect', (client) => client.on('error', () => undefined));
-  if (patienceMs) dropSilentConnections(pool, patienceMs);
+export function openPostgresStore(
+  url: string,
+  { patienceMs, silenceMs = SILENCE_MS }: PostgresOptions = {},
+): Store {
+  async function openPool(): Promise<pg.Pool> {
+    const pool = new pg.Pool({ ...(await poolConfig(url)), max: 8 });
+    // A broken connection fails the query that meets it, and the pool replaces it. Unheard, the event ends the process.
+    pool.on('error', () => undefined);
+    pool.on('connect', (client) => client.on('error', () => undefined));
+    if (patienceMs) dropSilentConnections(pool, patienceMs);
+    return pool;
+  }
+  const setUp = CompiledQuery.raw(`${PLANNING}; set idle_in_transaction_session_timeout = ${silenceMs}`);
   const db: Db = new Kysely({
     dialect: new PostgresDialect({
-      pool,
-      onCreateConnection: async (connection) => void (await connection.executeQuery(PLANNING)),
+      pool: openPool,
+      onCreateConnection: async (connection) => void (await connection.executeQuery(setUp)),
     }),
   });
   let queue: Promise<unknown> = Promise.resolve();
+
+  /** Held until the commit is visible, which keeps date_added in commit order. */
+  async function takeWriteLock(tx: Db): Promise<void> {
+    const watch = setInterval(() => endFrozenWriter(db, silenceMs).catch(() => undefined), HEARTBEAT_MS / 2);
+    await sql`select pg_advisory_xact_lock(${WRITE_LOCK})`.execute(tx).finally(() => clearInterval(watch));
+  }
 
   return {
     dialect: 'postgres',
@@ -53,8 +53,7 @@ export function openPostgresStore(url: string, patienceMs?: number): Store {
       // Queued here too, so that writers waiting for the lock do not use up the pool.
       const result = queue.then(() =>
         db.transaction().execute(async (tx) => {
-          // Held until the commit is visible, which keeps date_added in commit order.
-          await sql`select pg_advisory_xact_lock(${WRITE_LOCK})`.execute(tx);
+          await takeWriteLock(tx);
           return work(tx);
         }),
       );
@@ -67,6 +66,18 @@ export function openPostgresStore(url: string, patienceMs?: number): Store {
       await db.destroy();
     },
   };
+}
+
+/**
+ * The database itself ends a transaction that falls silent between statements. It has no such limit for a client
+ * that stops halfway through sending a statement or reading its rows, so those who wait for the lock end that one.
+ */
+async function endFrozenWriter(db: Db, silenceMs: number): Promise<void> {
+  await sql`
+    select pg_terminate_backend(pid) from pg_locks join pg_stat_activity using (pid)
+    where locktype = 'advisory' and granted and (classid::bigint << 32 | objid::bigint) = ${WRITE_LOCK}
+      and datname = current_database() and state = 'active' and wait_event_type = 'Client'
+      and state_change < now() - make_interval(secs => ${silenceMs / 1000})`.execute(db);
 }
 
 function dropSilentConnections(pool: pg.Pool, patienceMs: number): void {
@@ -85,11 +96,10 @@ export async function lockSession(
   url: string,
   onLost: () => void,
 ): Promise<(() => Promise<void>) | undefined> {
-  const client = new pg.Client({ ...connectionConfig(url), query_timeout: SILENCE_MS });
+  const { client } = await connect(url, { query_timeout: SILENCE_MS });
   client.on('error', onLost);
   let held = false;
   try {
-    await client.connect();
     await client.query(`set idle_session_timeout = ${SILENCE_MS}`);
     held = (await client.query('select pg_try_advisory_lock($1) as held', [SYNC_LOCK])).rows[0].held;
   } finally {

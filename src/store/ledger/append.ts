@@ -2,7 +2,7 @@ import { sql } from 'kysely';
 import type { StixObject } from '../../stix/object.js';
 import { formatTimestamp, timestampKey } from '../../stix/timestamp.js';
 import { bulkInsert, insertRows, isPostgres, oneOf } from '../batch.js';
-import type { LedgerRow } from '../schema.js';
+import type { LedgerRow } from '../schema/core.js';
 import type { Db } from '../store.js';
 import { takeDates } from './dates.js';
 import { gateBit, type MarkingRank } from './gate.js';

@@ -25,12 +25,3 @@ export async function changesAfter(
     .execute();
   return [...arrivals, ...departures].sort((a, b) => a.date - b.date).slice(0, limit);
 }
-
-export async function hasDepartures(db: Db): Promise<boolean> {
-  return (await db.selectFrom('ledger_departures').select('date').limit(1).executeTakeFirst()) !== undefined;
-}
-
-/** For departures that every view has read. */
-export async function forgetDepartures(tx: Db, upTo: number): Promise<void> {
-  await tx.deleteFrom('ledger_departures').where('date', '<=', upTo).execute();
-}

@@ -1,6 +1,7 @@
 import { type RawBuilder, type SqlBool, sql } from 'kysely';
 import { isPostgres, oneOf } from '../batch.js';
 import type { Db } from '../store.js';
+import { bySize, spendAllowance } from './allowance.js';
 import type { MarkingRank } from './gate.js';
 
 export interface VersionHead {
@@ -17,6 +18,8 @@ export interface VersionHead {
   gate: number;
   revoked: boolean;
   owner: string | null;
+  /** Bytes of its text. */
+  size: number;
 }
 
 export interface StoredVersion extends VersionHead {
@@ -35,6 +38,7 @@ const HEAD_COLUMNS = [
   'gate',
   'revoked',
   'owner',
+  'size',
 ] as const;
 
 interface HeadRow extends Omit<VersionHead, 'newest' | 'withheld' | 'revoked'> {
@@ -78,11 +82,13 @@ export async function findNewest(
   collection: number,
   ids: readonly string[],
 ): Promise<Map<string, StoredVersion>> {
+  if (ids.length === 0) return new Map();
+  const newest = sql<SqlBool>`${ofObjects(db, collection, ids)} and superseded_at is null`;
+  await spendAllowance(db, newest);
   const rows = await db
     .selectFrom('ledger')
     .select([...HEAD_COLUMNS, 'json'])
-    .where(ofObjects(db, collection, ids))
-    .where('superseded_at', 'is', null)
+    .where(newest)
     // Without it SQLite may choose to walk the whole collection by date.
     .orderBy('id')
     .execute();
@@ -91,13 +97,28 @@ export async function findNewest(
 
 /** The versions added at these dates, in that order of time. */
 export async function readVersions(db: Db, dates: readonly number[]): Promise<StoredVersion[]> {
+  if (dates.length === 0) return [];
+  const added = oneOf(db, 'date_added', dates);
+  await spendAllowance(db, added);
   const rows = await db
     .selectFrom('ledger')
     .select([...HEAD_COLUMNS, 'json'])
-    .where(oneOf(db, 'date_added', dates))
+    .where(added)
     .orderBy('date_added')
     .execute();
   return rows.map(toVersion);
+}
+
+/** The same versions, in runs that each fit in memory. */
+export async function* readInBatches(
+  db: Db,
+  heads: Iterable<Pick<VersionHead, 'dateAdded' | 'size'>>,
+): AsyncGenerator<StoredVersion[]> {
+  for (const batch of bySize(heads))
+    yield readVersions(
+      db,
+      batch.map(({ dateAdded }) => dateAdded),
+    );
 }
 
 // Spelled out: objects made by spreading a row are several times larger, and a POST can name 250,000.
@@ -114,6 +135,7 @@ function toHead(row: HeadRow): VersionHead {
     gate: row.gate,
     revoked: row.revoked === 1,
     owner: row.owner,
+    size: row.size,
   };
 }
 

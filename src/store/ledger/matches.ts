@@ -1,10 +1,12 @@
-import { setImmediate } from 'node:timers/promises';
 import { type SqlBool, sql } from 'kysely';
 import { oneOf } from '../batch.js';
 import type { Db } from '../store.js';
+import { bySize } from './allowance.js';
+import { withoutEnded } from './live.js';
 import { readVersions } from './lookup.js';
 import { conditionOf, type LedgerQuery, orderOf } from './query.js';
 import { type Slice, slicesOf } from './slices.js';
+import { inTurn } from './turns.js';
 
 const BYTES_TESTED_AT_ONCE = 256 * 1024;
 
@@ -21,36 +23,28 @@ export async function* matchesOf(
   newest: number,
 ): AsyncGenerator<Omit<Slice, 'end'>> {
   const condition = conditionOf(db, query);
-  const { test } = query;
+  const { collection, test, liveAt } = query;
   const { abandoned } = bounds;
   for await (const slice of slicesOf(db, query, bounds, newest)) {
     const rows = sql<SqlBool>`${slice.rows} and ${condition}`;
-    if (!test) yield { ...slice, rows };
+    if (!test && liveAt === undefined) yield { ...slice, rows };
     else {
       const candidates = await sql<Candidate>`
         select date_added as date, size from ledger where ${rows} order by ${orderOf(query)}`.execute(db);
-      for (const batch of batchesOf(candidates.rows)) {
-        const passed = (await readVersions(db, batch)).filter(({ json }) => test(JSON.parse(json)));
-        const dates = passed.map(({ dateAdded }) => dateAdded);
+      for (const batch of bySize(candidates.rows, BYTES_TESTED_AT_ONCE)) {
+        const dates = await inTurn(async () => {
+          const versions = await readVersions(
+            db,
+            batch.map(({ date }) => date),
+          );
+          const passed = test ? versions.filter(({ json }) => test(JSON.parse(json))) : versions;
+          const served = liveAt === undefined ? passed : await withoutEnded(db, collection, passed, liveAt);
+          return served.map(({ dateAdded }) => dateAdded);
+        });
         if (dates.length > 0) yield { rows: sql`${oneOf(db, 'date_added', dates)} and ${condition}` };
-        await setImmediate();
         if (abandoned?.()) return;
       }
     }
     if (abandoned?.()) return;
   }
-}
-
-function* batchesOf(rows: readonly Candidate[]): Generator<number[]> {
-  let batch: number[] = [];
-  let bytes = 0;
-  for (const { date, size } of rows) {
-    batch.push(date);
-    bytes += size;
-    if (bytes < BYTES_TESTED_AT_ONCE) continue;
-    yield batch;
-    batch = [];
-    bytes = 0;
-  }
-  if (batch.length > 0) yield batch;
 }

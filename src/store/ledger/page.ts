@@ -15,6 +15,8 @@ export interface PageBounds {
   newest?: number;
   /** Asked between slices: true gives up a long scan that nobody is waiting for. */
   abandoned?: () => boolean;
+  /** Awaited before a version is read that is larger than `maxBytes`. */
+  makeRoom?: (bytes: number) => Promise<void>;
 }
 
 export interface Page<Content> {
@@ -30,6 +32,8 @@ export interface ManifestEntry {
   id: string;
   version: string;
   dateAdded: number;
+  /** Bytes of its text. */
+  size: number;
 }
 
 /** Some consecutive matches, and how much of `maxBytes` they take. */
@@ -63,13 +67,17 @@ export async function readObjectPage(
 /** Making a string of each row would cost more than all the rest of a request. */
 function joinedBySqlite(db: Db, query: LedgerQuery): Fetch<Buffer> {
   return async (rows, limit, unbroken) => {
+    // Joining makes two more copies, which matters for a version that fills a page alone.
+    const alone = sql<Omit<Part<Buffer>, 'bytes'>>`
+      select cast(json as blob) as content, 1 as count, date_added as first, date_added as last from ledger
+      where date_added = (select date_added from ledger where ${rows} order by ${orderOf(query)} limit 1)`;
     // The table is in order of date, and walking it takes half the time of looking each row up.
     const source = unbroken ? sql`ledger not indexed where ${rows}` : sql`(${textsOf(query, rows, limit)})`;
-    const result = await sql<Omit<Part<Buffer>, 'bytes'>>`
+    const joined = sql<Omit<Part<Buffer>, 'bytes'>>`
       select cast(group_concat(json, ',') as blob) as content,
         count(*) as count, min(date_added) as first, max(date_added) as last
-      from ${source}`.execute(db);
-    const part = result.rows[0];
+      from ${source}`;
+    const part = (await (limit === 1 ? alone : joined).execute(db)).rows[0];
     return part?.count ? { ...part, bytes: part.content.length - (part.count - 1) } : undefined;
   };
 }
@@ -106,7 +114,7 @@ export async function readManifestPage(
     async (rows, limit) => {
       const content = await db
         .selectFrom('ledger')
-        .select(['id', 'version', 'date_added as dateAdded'])
+        .select(['id', 'version', 'date_added as dateAdded', 'size'])
         .where(rows)
         .orderBy(orderOf(query))
         .limit(limit)
@@ -152,12 +160,14 @@ async function readPage<Content>(
       continue;
     }
     const fit = await measure(db, query, rows, room);
+    if (fit.bytes > bounds.maxBytes) await bounds.makeRoom?.(fit.bytes);
     const part =
       fit.count > 0 ? await fetch(sql`${rows} and ${orderOf(query)} <= ${fit.last}`, fit.count) : undefined;
     add(part);
-    // An old version that a looser marking has just brought into sight takes the place of the last.
+    // Another writer may have loosened a marking between measuring and fetching. An older row is then visible too,
+    // and has pushed the last measured one out of this page.
     const displaced = part?.count === fit.count && part.last < fit.last;
-    // All that fitted may have left before it was read.
+    // If every measured row was deleted or hidden before it was fetched, the page is read again.
     if (fit.more || displaced)
       return page.count > 0 ? { ...page, more: true } : readPage(db, query, bounds, fetch);
   }
@@ -170,13 +180,13 @@ async function measure(
   query: LedgerQuery,
   rows: RawBuilder<SqlBool>,
   room: { count: number; bytes: number; mustTake: boolean },
-): Promise<{ count: number; last: number; more: boolean }> {
+): Promise<{ count: number; bytes: number; last: number; more: boolean }> {
   const next = sql<Candidate>`
     select date_added as date, size from ledger where ${rows} order by ${orderOf(query)} limit ${room.count + 1}`;
   const totals = await sql<{ count: number; bytes: number; last: number }>`
     select count(*) as count, sum(size) as bytes, max(date) as last from (${next}) as next`.execute(db);
   const all = totals.rows[0];
-  if (!all?.count) return { count: 0, last: 0, more: false };
+  if (!all?.count) return { count: 0, bytes: 0, last: 0, more: false };
   if (all.bytes <= room.bytes)
     return { ...all, count: Math.min(all.count, room.count), more: all.count > room.count };
 

@@ -14,9 +14,13 @@ export interface LedgerQuery {
   versions: VersionSelector;
   ids?: readonly string[];
   types?: readonly string[];
+  /** Leaves out the indicators that are revoked, or expired at this time. */
+  liveAt?: number | undefined;
   test?: (object: StixObject) => boolean;
   /** Lists of index terms. Whatever passes `test` has a term from each list, so they spare a scan. */
   terms?: readonly (readonly string[])[];
+  /** Keys of the value index. Whatever passes `test` has one of them, once the index has reached it. */
+  keys?: readonly string[] | undefined;
 }
 
 /** All of a query that SQL can decide, about the table `ledger`. */

@@ -1,10 +1,13 @@
-import { insertRows, oneOf } from '../batch.js';
-import type { CoreTables, LedgerRow } from '../schema.js';
+import { sql } from 'kysely';
+import { insertRows, isPostgres, oneOf } from '../batch.js';
+import type { CoreTables, LedgerRow } from '../schema/core.js';
 import type { Db } from '../store.js';
+import { bySize, spendAllowance } from './allowance.js';
 import { regate } from './append.js';
 import { takeDates } from './dates.js';
 import { findVersions, type VersionHead } from './lookup.js';
 import { termsOf } from './terms.js';
+import { deleteValueRows } from './values.js';
 
 /** Deletes the versions added at these dates. One that thereby becomes its object's newest is announced anew. */
 export async function removeVersions(
@@ -13,12 +16,14 @@ export async function removeVersions(
   dates: readonly number[],
   now: number,
 ): Promise<void> {
-  const removed = await takeRows(tx, dates);
-  const beheaded = removed.filter((row) => row.superseded_at === null).map((row) => row.id);
-  if (beheaded.length === 0) return;
+  const lostNewest: string[] = [];
+  for await (const rows of takeRows(tx, dates)) {
+    for (const row of rows) if (row.superseded_at === null) lostNewest.push(row.id);
+  }
+  if (lostNewest.length === 0) return;
 
-  const left = [...(await findVersions(tx, collection, beheaded)).values()];
-  const heirs = left.flatMap((versions) => versions.at(-1)?.dateAdded ?? []);
+  const left = [...(await findVersions(tx, collection, lostNewest)).values()];
+  const nowNewest = left.flatMap((versions) => versions.at(-1)?.dateAdded ?? []);
   await regate(
     tx,
     left.map((versions) => ({ versions, rank: versions.at(-1)?.tlpRank ?? null })),
@@ -26,10 +31,10 @@ export async function removeVersions(
   await tx
     .updateTable('ledger')
     .set({ superseded_at: null })
-    .where(oneOf(tx, 'date_added', heirs))
+    .where(oneOf(tx, 'date_added', nowNewest))
     .execute();
-  await recordDepartures(tx, collection, beheaded, now);
-  await redate(tx, heirs, now);
+  await recordDepartures(tx, collection, lostNewest, now);
+  await redate(tx, nowNewest, now);
 }
 
 /** Stops serving every version of these objects, and keeps them. */
@@ -68,11 +73,10 @@ export async function pruneVersions(tx: Db, before: number, limit: number): Prom
     .where('superseded_at', '<', before)
     .limit(limit)
     .execute();
-  await takeRows(
-    tx,
-    rows.map((row) => row.date_added),
-  );
-  return rows.length;
+  const dates = rows.map((row) => row.date_added);
+  let count = 0;
+  for await (const taken of takeRows(tx, dates)) count += taken.length;
+  return count;
 }
 
 async function versionsOf(tx: Db, collection: number, ids: readonly string[]): Promise<VersionHead[]> {
@@ -99,38 +103,65 @@ async function recordDepartures(tx: Db, collection: number, ids: string[], now: 
   );
 }
 
-async function redate(tx: Db, dates: readonly number[], now: number): Promise<void> {
+/** Gives versions new dates, so that pollers get them again. */
+export async function redate(
+  tx: Db,
+  dates: readonly number[],
+  now: number,
+  textOf = (row: LedgerRow): string => row.json,
+): Promise<void> {
   if (dates.length === 0) return;
   const dateAt = await takeDates(tx, dates.length, now);
-  const rows = (await takeRows(tx, dates))
-    .sort((a, b) => a.date_added - b.date_added)
-    .map((row, index) => ({ ...row, date_added: dateAt(index) }));
-  await insertRows(tx, 'ledger', rows);
-  await insertRows(tx, 'ledger_terms', rows.flatMap(termRows));
+  let index = 0;
+  for await (const taken of takeRows(tx, dates)) {
+    const rows = taken.map((row) => {
+      const json = textOf(row);
+      return { ...row, json, size: Buffer.byteLength(json), date_added: dateAt(index++) };
+    });
+    await insertRows(tx, 'ledger', rows);
+    await insertRows(tx, 'ledger_terms', rows.flatMap(termRows));
+  }
 }
 
-/** Deletes rows with their terms, and returns them. */
-async function takeRows(tx: Db, dates: readonly number[]): Promise<LedgerRow[]> {
-  const rows = await tx
-    .deleteFrom('ledger')
-    .where(oneOf(tx, 'date_added', dates))
-    .returningAll()
+/** Deletes rows with their terms, and hands them over in order of date, as many at a time as fit in memory. */
+async function* takeRows(tx: Db, dates: readonly number[]): AsyncGenerator<LedgerRow[]> {
+  if (dates.length === 0) return;
+  const doomed = oneOf(tx, 'date_added', dates);
+  await spendAllowance(tx, doomed);
+  const sizes = await tx
+    .selectFrom('ledger')
+    .select(['date_added', 'size'])
+    .where(doomed)
+    .orderBy('date_added')
     .execute();
-  const groups = new Map<string, { collection: number; term: string; dates: number[] }>();
-  for (const { collection, term, date_added } of rows.flatMap(termRows)) {
-    const group = groups.get(`${collection} ${term}`) ?? { collection, term, dates: [] };
-    group.dates.push(date_added);
-    groups.set(`${collection} ${term}`, group);
-  }
-  for (const group of groups.values()) {
-    await tx
-      .deleteFrom('ledger_terms')
-      .where('collection', '=', group.collection)
-      .where('term', '=', group.term)
-      .where(oneOf(tx, 'date_added', group.dates))
+  for (const batch of bySize(sizes)) {
+    const rows = await tx
+      .deleteFrom('ledger')
+      .where(
+        oneOf(
+          tx,
+          'date_added',
+          batch.map((row) => row.date_added),
+        ),
+      )
+      .returningAll()
       .execute();
+    await deleteTerms(tx, rows.flatMap(termRows));
+    await deleteValueRows(
+      tx,
+      rows.map((row) => row.date_added),
+    );
+    yield rows.sort((a, b) => a.date_added - b.date_added);
   }
-  return rows;
+}
+
+/** One statement, since one object can have a million labels. */
+async function deleteTerms(tx: Db, terms: readonly CoreTables['ledger_terms'][]): Promise<void> {
+  const keys = JSON.stringify(terms.map((row) => [row.collection, row.term, row.date_added]));
+  await sql`delete from ledger_terms where (collection, term, date_added) in (
+    select cast(value ->> 0 as bigint), value ->> 1, cast(value ->> 2 as bigint)
+    from ${sql.raw(isPostgres(tx) ? 'json_array_elements' : 'json_each')}(${keys})
+  )`.execute(tx);
 }
 
 function termRows({ collection, date_added, json, tlp_rank }: LedgerRow): CoreTables['ledger_terms'][] {

@@ -2,10 +2,12 @@ import { setImmediate } from 'node:timers/promises';
 import { type RawBuilder, type SqlBool, sql } from 'kysely';
 import { isPostgres, oneOf, rawRows } from '../batch.js';
 import type { Db } from '../store.js';
+import { readPosition } from './followers.js';
 import { ranksWithin } from './gate.js';
 import { ofObjects } from './lookup.js';
 import type { LedgerQuery } from './query.js';
 import { term } from './terms.js';
+import { inTurn } from './turns.js';
 
 /** A bounded part of the ledger that holds every match from where the last slice ended, up to `end`. */
 export interface Slice {
@@ -20,6 +22,8 @@ export interface Slice {
 const ROWS_IN_A_SLICE = 2048;
 /** Enough to make up for a few old versions in a page, and to learn that there is more. */
 const ROWS_TO_TOP_UP = 32;
+/** Each term costs two queries. More than the 101 confidences make a slice a step of a scan. */
+const FEW_TERMS = 128;
 
 /**
  * Cuts the dates after `after`, up to `newest`, into slices that are each quick to read. Where the query names
@@ -38,6 +42,11 @@ export async function* slicesOf(
     yield { rows, end: newest };
     return;
   }
+  if (query.keys) {
+    const indexed = Math.min((await readPosition(db, 'value-index'))?.date ?? 0, newest);
+    yield* slicesByKeys(db, query, after, indexed);
+    after = Math.max(after, indexed);
+  }
   const lists = termListsOf(query).map((terms) => new Set(terms));
   // Most queries fill their page from the next rows, and the index by date alone judges type and ceiling.
   const opening = query.terms?.length ? [] : [Math.min(limit, ROWS_IN_A_SLICE), ROWS_TO_TOP_UP];
@@ -46,12 +55,37 @@ export async function* slicesOf(
     if (!count && start > after) await setImmediate();
     let best: Slice | undefined;
     for (const terms of count ? [] : lists) {
-      const slice = await sliceByTerms(db, collection, terms, start, newest);
+      const cut = (): Promise<Slice> => sliceByTerms(db, collection, terms, start, newest);
+      const slice = await (terms.size > FEW_TERMS ? inTurn(cut) : cut());
       if (!best || slice.end > best.end) best = slice;
     }
     best ??= await sliceByDate(db, collection, start, newest, count ?? ROWS_IN_A_SLICE);
     yield best;
     start = best.end;
+  }
+}
+
+/** The index spans every collection, so a slice may hold nothing of this one. */
+async function* slicesByKeys(
+  db: Db,
+  { collection, keys = [] }: LedgerQuery,
+  after: number,
+  upTo: number,
+): AsyncGenerator<Slice> {
+  for (let start = after; start < upTo; ) {
+    if (start > after) await setImmediate();
+    const rows = await db
+      .selectFrom('ledger_values')
+      .select('date_added')
+      .where(oneOf(db, 'key', keys))
+      // The addition keeps the planner on the index of keys.
+      .where(sql<SqlBool>`date_added + 0 > ${start} and date_added + 0 <= ${upTo}`)
+      .orderBy(sql`date_added + 0`)
+      .limit(ROWS_IN_A_SLICE)
+      .execute();
+    const dates = rows.map((row) => row.date_added);
+    start = dates[ROWS_IN_A_SLICE - 1] ?? upTo;
+    yield { rows: sql`${oneOf(db, 'date_added', dates)} and collection + 0 = ${collection}`, end: start };
   }
 }
 

@@ -1,4 +1,6 @@
+import { isIdentifier } from '../../stix/identifier.js';
 import type { StixObject } from '../../stix/object.js';
+import { standardMarking } from '../../stix/standard-markings.js';
 import { markingRefs, type TlpLevel, tlpOfMarking } from '../../stix/tlp.js';
 import { storable } from '../batch.js';
 import type { MarkingRank } from './gate.js';
@@ -12,6 +14,8 @@ export const term = {
   label: (label: string): string => `l${encodeLabel(label)}`,
   confidence: (confidence: number): string => `c${confidence}`,
   tlp: (level: TlpLevel): string => `m${level}`,
+  /** One whose meaning comes from a definition. */
+  marking: (id: string): string => `k${id}`,
   rank: (rank: MarkingRank): string => `r${rank ?? ''}`,
   revoked: 'x',
 };
@@ -26,6 +30,7 @@ export function termsOf(object: StixObject, rank: MarkingRank): Set<string> {
   for (const marking of markingRefs(object)) {
     const level = tlpOfMarking(marking);
     if (level) terms.add(term.tlp(level));
+    else if (isIdentifier(marking) && !standardMarking(marking)) terms.add(term.marking(marking));
   }
   return terms;
 }

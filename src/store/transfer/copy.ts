@@ -3,9 +3,9 @@ import type { SqliteConnection } from '../../sqlite/open.js';
 import { insertRows, storable } from '../batch.js';
 import { openSqliteStore } from '../drivers/sqlite.js';
 import { migrate } from '../migrate.js';
-import { MIGRATIONS } from '../migrations.js';
+import { MIGRATIONS } from '../schema/migrations.js';
+import type { Tables } from '../schema/tables.js';
 import type { Db, Store } from '../store.js';
-import type { Tables } from '../tables.js';
 import { readSnapshot } from './snapshot.js';
 import { readSqliteFile, sealSqliteFile } from './sqlite-file.js';
 

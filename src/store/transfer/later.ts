@@ -4,10 +4,10 @@ import type { Collection } from '../collections.js';
 import { appendVersions } from '../ledger/append.js';
 import { findVersions } from '../ledger/lookup.js';
 import { removeVersions } from '../ledger/remove.js';
-import type { PublicationRow } from '../pull/schema.js';
-import type { LedgerRow } from '../schema.js';
+import type { LedgerRow } from '../schema/core.js';
+import type { PublicationRow } from '../schema/pull.js';
+import type { CopyRow, MemberRow } from '../schema/views.js';
 import type { Db } from '../store.js';
-import type { CopyRow, MemberRow } from '../views/schema.js';
 
 // What a restore takes from the database that it replaces, which is later than the backup.
 
@@ -65,7 +65,7 @@ export async function carryVersions(tx: Db, later: Later, now: number): Promise<
       const stored = await findVersions(tx, key, ids);
       const carried = rows.filter(({ id, type, version_key, revoked }) => {
         // An enclave's opinions are about partners' objects, which are not carried.
-        if (kind === 'enclave' && type === 'opinion') return false;
+        if (kind !== 'view' && type === 'opinion') return false;
         const newest = stored.get(id)?.at(-1);
         if (!newest) return true;
         // A view works out the changes to its copies by itself.

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Subject } from '../pull/dirty.js';
+import type { Subject } from '../publications/dirty.js';
 import { readState, writeState } from '../state.js';
 import type { Db } from '../store.js';
 

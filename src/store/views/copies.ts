@@ -1,6 +1,6 @@
 import { insertRows, oneOf, upsertRows } from '../batch.js';
+import type { CopyRow, ViewTables } from '../schema/views.js';
 import type { Db } from '../store.js';
-import type { CopyRow, ViewTables } from './schema.js';
 
 export function findCopies(db: Db, view: number, subjects: readonly string[]): Promise<CopyRow[]> {
   return db

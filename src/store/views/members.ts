@@ -1,6 +1,6 @@
-import { insertRows, oneOf } from '../batch.js';
+import { insertRows, oneOf, upsertRows } from '../batch.js';
+import type { MemberRow } from '../schema/views.js';
 import type { Db } from '../store.js';
-import type { MemberRow } from './schema.js';
 
 type Place = Pick<MemberRow, 'view' | 'source'>;
 
@@ -62,4 +62,8 @@ export async function replaceMembers(
     .execute();
   await insertRows(tx, 'view_members', members);
   return before;
+}
+
+export function saveMembers(tx: Db, members: readonly MemberRow[]): Promise<void> {
+  return upsertRows(tx, 'view_members', ['view', 'source', 'id'], members);
 }

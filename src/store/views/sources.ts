@@ -1,6 +1,6 @@
 import { upsertRows } from '../batch.js';
+import type { ViewSourceRow } from '../schema/views.js';
 import type { Db } from '../store.js';
-import type { ViewSourceRow } from './schema.js';
 
 export function listViewSources(db: Db, view: number): Promise<ViewSourceRow[]> {
   return db.selectFrom('view_sources').selectAll().where('view', '=', view).orderBy('source').execute();

@@ -8,9 +8,14 @@ import { makeFolder } from '../../support/scratch.js';
 
 /**
  * `enclave-bridge serve` with its defaults, in front of a hub in another process. The rate limit is on, and too
- * high to be met. `upstream` names another service, as `{ url, id }`.
+ * high to be met. `upstream` names another service, as `{ url, id }`, and `program` another build's command.
  */
-export async function startBridge({ postgres = false, upstream = undefined, args = [] } = {}) {
+export async function startBridge({
+  postgres = false,
+  upstream = undefined,
+  args = [],
+  program = undefined,
+} = {}) {
   const folder = makeFolder();
   const cli = async (dir, ...words) =>
     (await runCli([...words, '--data-dir', join(folder.path, dir), '--json'])).json();
@@ -25,6 +30,7 @@ export async function startBridge({ postgres = false, upstream = undefined, args
   const serve = () =>
     spawnServer(['serve', '--data-dir', dataDir, '--rate-limit', '100000000', ...args], {
       env,
+      program,
     });
   let server = await serve();
   const { account } = server;

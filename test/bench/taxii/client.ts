@@ -92,6 +92,21 @@ export function benchClient({ url, path, token }) {
       const request = { method: 'GET', path: `/intel/status/${lastStatus}/`, headers };
       while ((await (await pool.request(request)).body.json()).pending_count > 0) await setTimeout(500);
     },
+    /** Resolves to the results, or to undefined while the value index is behind. */
+    async lookUp(values) {
+      const { statusCode, body } = await pool.request({
+        method: 'POST',
+        path: '/values/lookup',
+        headers: { ...headers, accept: 'application/json', 'content-type': 'application/json' },
+        body: JSON.stringify({ values }),
+      });
+      const reply = await body.json();
+      if (![200, 503].includes(statusCode)) throw new Error(`${statusCode}: ${JSON.stringify(reply)}`);
+      return reply.results;
+    },
+    async indexed() {
+      while (!(await this.lookUp(['absent.example.com']))) await setTimeout(100);
+    },
     async emptyPoll() {
       if ((await get('?added_after=2099-01-01T00:00:00.000000Z')).objects?.length)
         throw new Error('Not empty');

@@ -1,34 +1,16 @@
 // Latency and memory as a collection grows: `npm run bench:scale -- [--postgres] [--sizes 100000,1000000]`.
 import { setTimeout } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
-import { sql } from 'kysely';
-import { markingRank, tlpMarking } from '../../../src/stix/tlp.js';
-import { findCollection } from '../../../src/store/collections.js';
-import { appendVersions } from '../../../src/store/ledger/append.js';
-import { openStore } from '../../../src/store/open.js';
-import { formatDateAdded } from '../../../src/taxii/date-added.js';
 import { startBridge } from './bridge.js';
 import { benchClient, median, millis, PAGE, quantile } from './client.js';
-import { indicator, indicators } from './indicators.js';
+import { fill, RARE } from './fill.js';
 
 const { values: options } = parseArgs({
   options: { sizes: { type: 'string', default: '100000,1000000' }, postgres: { type: 'boolean' } },
 });
 const sizes = options.sizes.split(',').map(Number);
-const RARE = 20;
-const PAGES_PER_COMMIT = 100;
 const SAMPLES = 201;
 const POLLERS = { all: 50, slow: 10, seconds: 30 };
-
-function rareObjects() {
-  const { type, id, indicator_types, pattern, pattern_type, valid_from, ...common } = indicator();
-  return [
-    { ...common, type: 'campaign', id: id.replace(type, 'campaign') },
-    indicator({ labels: ['rare'] }),
-    indicator({ confidence: 99 }),
-    indicator({ object_marking_refs: [tlpMarking('green').id] }),
-  ];
-}
 
 async function latencies(client, ids, lastPage) {
   const expecting = (count, suffix) => async (sample) => {
@@ -57,7 +39,7 @@ async function latencies(client, ids, lastPage) {
 /** Polls while a filter that no index serves reads the whole collection. */
 async function duringScan(client) {
   let scan = 0;
-  const scanning = millis(() => client.get('?match[name]=absent')).then((ms) => {
+  const scanning = millis(() => client.get('?match[pattern]=absent')).then((ms) => {
     scan = ms;
   });
   const polls = [];
@@ -82,35 +64,6 @@ async function manyPollers(client, marks) {
   return Math.round((pages * PAGE) / POLLERS.seconds);
 }
 
-/** Writes straight to the ledger, which is several times quicker than posting. Notes an id and a date in each page. */
-async function fill({ location, collectionId }, size) {
-  const store = await openStore(location);
-  const { key } = await findCollection(store.read, collectionId);
-  const [ids, marks] = [[], []];
-  const pages = size / PAGE;
-  for (let start = 0; start < pages; start += PAGES_PER_COMMIT) {
-    await store.write(async (tx) => {
-      if (store.dialect === 'sqlite') await sql`pragma cache_size = -2000000`.execute(tx);
-      for (let page = start; page < Math.min(start + PAGES_PER_COMMIT, pages); page++) {
-        const objects = indicators(PAGE);
-        if (page % (pages / RARE) === 0) objects.splice(0, 4, ...rareObjects());
-        const versions = objects.map((object) => ({
-          object,
-          tlpRank: markingRank(object, () => undefined),
-          owner: 'bench',
-        }));
-        const [first] = await appendVersions(tx, key, versions, Date.now());
-        marks.push(formatDateAdded(first - 1));
-        ids.push(objects.at(-1).id);
-      }
-    });
-  }
-  // As a database that grew over months would be. Otherwise its vacuum runs beside the measuring.
-  if (store.dialect === 'postgres') await sql`vacuum analyze`.execute(store.read);
-  await store.close();
-  return { ids, marks };
-}
-
 // Each size is a bridge of its own, so that the same number of rare objects lies evenly spread in each.
 const table = {};
 for (const size of sizes) {
@@ -119,6 +72,7 @@ for (const size of sizes) {
   try {
     const { ids, marks } = await bridge.restart(() => fill(bridge, size));
     client = benchClient(bridge);
+    await client.indexed();
     const row = { ...(await latencies(client, ids, marks.at(-1))), ...(await duringScan(client)) };
     row['objects/s to 50 pollers'] = await manyPollers(client, marks);
     row['peak MB'] = bridge.peakMemory();

@@ -5,9 +5,11 @@ import { findEntities, findListedEntities, type StoredEntity } from '../../indic
 import { presenceOf } from '../../indicators/search.js';
 import { type StoredStatement, statementsAbout } from '../../indicators/statements.js';
 import { tagsOfEntity } from '../../indicators/tags.js';
-import { flatMapInSteps } from '../../steps.js';
+import { longList } from '../../lists.js';
+import { flatMapInSteps, forEachInSteps } from '../../steps.js';
 import { type Call, type Operation, operation } from '../operation.js';
 import { list, namedTypes, page, pageNumber, pageOf, pageSize, repeated, sliceOf } from '../parameters.js';
+import { wholeReply } from '../reply.js';
 import { indicatorItem, presentIndicator, tagItem } from '../resources.js';
 
 const MOST_VALUES = 10_000;
@@ -52,8 +54,10 @@ function presentMetadata(
   { db, caller }: Call,
   entity: StoredEntity,
   scope: number[],
-): z.input<typeof metadata> {
-  const { enclaveIds, reports, firstSeen, lastSeen } = presenceOf(db, entity.id, scope);
+): z.input<typeof metadata> | undefined {
+  const presence = presenceOf(db, entity.id, scope);
+  if (!presence) return undefined;
+  const { enclaveIds, reports, firstSeen, lastSeen } = presence;
   const statements = statementsAbout(db, entity.id, scope);
   const notes = statements.flatMap((statement) => statement.notes ?? []);
   return {
@@ -110,11 +114,11 @@ async function metadataOf(
     const types = namedTypes(item.indicatorType ? [item.indicatorType] : [], INDICATOR_ENTITY_TYPES);
     return findEntities(call.db, item.value, scope).filter((entity) => types.includes(entity.type));
   });
-  return flatMapInSteps(distinct(entities), (entity) => {
-    const item = presentMetadata(call, entity, scope);
-    // Its last report may have been deleted between two steps.
-    return item.enclaveIds.length > 0 ? [item] : [];
-  });
+  return wholeReply(
+    distinct(entities),
+    (entity) => presentMetadata(call, entity, scope),
+    'Ask about fewer values.',
+  );
 }
 
 export const indicatorDetailOperations: Operation[] = [
@@ -123,7 +127,7 @@ export const indicatorDetailOperations: Operation[] = [
       route: 'POST /1.3/indicators/metadata',
       summary: 'Sightings, dates, enclaves and tags of values',
       query: scoped,
-      body: z.array(z.object({ value: z.string(), indicatorType: z.string().nullish() })).max(MOST_VALUES),
+      body: longList(z.object({ value: z.string(), indicatorType: z.string().nullish() }), MOST_VALUES),
       response: z.array(metadata),
     },
     (call, { query, body }) => metadataOf(call, body, query.enclaveIds),
@@ -137,9 +141,13 @@ export const indicatorDetailOperations: Operation[] = [
       query: scoped.extend({ values: repeated, types: list }),
       response: z.array(metadata),
     },
-    (call, { query }) => {
+    async (call, { query }) => {
       if (query.types.length === 0) {
-        const { found } = findListedEntities(call.db, query.values, call.caller.scope(query.enclaveIds));
+        const { found } = await findListedEntities(
+          call.db,
+          query.values,
+          call.caller.scope(query.enclaveIds),
+        );
         return metadataOf(call, found, query.enclaveIds);
       }
       const values =
@@ -170,20 +178,25 @@ export const indicatorDetailOperations: Operation[] = [
       route: 'POST /1.3/indicators/summaries',
       summary: 'What intelligence sources say about values',
       query: scoped.extend({ pageNumber, pageSize: pageSize(25, 100) }),
-      body: z.array(z.string()).max(MOST_VALUES),
+      body: longList(z.string(), MOST_VALUES),
       response: page(summary).extend({ totalElements: z.int(), totalPages: z.int(), empty: z.boolean() }),
     },
     async (call, { query, body }) => {
       const scope = call.caller.scope(query.enclaveIds);
       const entities = distinct(await flatMapInSteps(body, (value) => findEntities(call.db, value, scope)));
-      const all = await flatMapInSteps(entities, (entity) =>
-        statementsAbout(call.db, entity.id, scope)
-          .filter((statement) => statement.sourceKey !== null)
-          .map((statement) => presentSummary(call, entity, statement)),
-      );
-      const result = pageOf(all.slice(sliceOf(query).offset), query, (item) => item);
-      const totalPages = Math.ceil(all.length / query.pageSize);
-      return { ...result, totalElements: all.length, totalPages, empty: result.items.length === 0 };
+      const { limit, offset } = sliceOf(query);
+      const wanted: z.input<typeof summary>[] = [];
+      let totalElements = 0;
+      await forEachInSteps(entities, (entity) => {
+        for (const statement of statementsAbout(call.db, entity.id, scope)) {
+          if (statement.sourceKey === null) continue;
+          if (totalElements++ >= offset && wanted.length < limit)
+            wanted.push(presentSummary(call, entity, statement));
+        }
+      });
+      const result = pageOf(wanted, query, (item) => item);
+      const totalPages = Math.ceil(totalElements / query.pageSize);
+      return { ...result, totalElements, totalPages, empty: result.items.length === 0 };
     },
   ),
 ];

@@ -5,6 +5,7 @@ import { findListedEntities } from '../../indicators/entities.js';
 import { countIndicators, presenceOf, searchIndicators } from '../../indicators/search.js';
 import { relatedValues } from '../../reports/correlation.js';
 import { LONGEST_SEARCH_TERM } from '../../reports/indexer.js';
+import { flatMapInSteps } from '../../steps.js';
 import { type Call, type Operation, operation } from '../operation.js';
 import {
   cappedSliceOf,
@@ -15,6 +16,7 @@ import {
   pageOf,
   pageSize,
   repeated,
+  requiredTags,
   sliceOf,
   tagList,
   time,
@@ -29,7 +31,7 @@ const term = z.string().trim().max(LONGEST_SEARCH_TERM);
 const searchQuery = filters.extend({
   searchTerm: term.optional(),
   entityTypes: list,
-  tags: tagList,
+  tags: requiredTags,
   excludedTags: tagList,
   pageNumber,
   pageSize: pageSize(25, 1000),
@@ -39,7 +41,10 @@ const searchPage = page(
   indicatorItem.extend({ firstSeen: z.int(), lastSeen: z.int(), priorityLevel: z.string() }),
 ).extend({ totalElements: z.int(), totalPages: z.int() });
 
-function search({ db, caller }: Call, query: z.output<typeof searchQuery>): z.input<typeof searchPage> {
+async function search(
+  { db, caller }: Call,
+  query: z.output<typeof searchQuery>,
+): Promise<z.input<typeof searchPage>> {
   const filter = {
     ...timeWindow(query, db.clock.now(), YEAR, YEAR),
     scope: caller.scope(query.enclaveIds),
@@ -53,13 +58,16 @@ function search({ db, caller }: Call, query: z.output<typeof searchQuery>): z.in
     allTags: query.tags,
     noTags: query.excludedTags,
   };
-  const result = pageOf(searchIndicators(db, filter, cappedSliceOf(query)), query, (row) => {
-    const { firstSeen, lastSeen } = presenceOf(db, row.id, filter.scope);
-    return { ...presentIndicator(row), firstSeen, lastSeen, priorityLevel: 'NOT_FOUND' };
+  const found = pageOf(await searchIndicators(db, filter, cappedSliceOf(query)), query, (row) => row);
+  const items = await flatMapInSteps(found.items, (row) => {
+    const presence = presenceOf(db, row.id, filter.scope);
+    if (!presence) return [];
+    const { firstSeen, lastSeen } = presence;
+    return [{ ...presentIndicator(row), firstSeen, lastSeen, priorityLevel: 'NOT_FOUND' }];
   });
   const totalElements =
-    query.pageNumber === 0 && !result.hasNext ? result.items.length : countIndicators(db, filter);
-  return { ...result, totalElements, totalPages: Math.ceil(totalElements / query.pageSize) };
+    query.pageNumber === 0 && !found.hasNext ? items.length : await countIndicators(db, filter);
+  return { ...found, items, totalElements, totalPages: Math.ceil(totalElements / query.pageSize) };
 }
 
 export const indicatorListOperations: Operation[] = [
@@ -69,7 +77,7 @@ export const indicatorListOperations: Operation[] = [
       summary: 'Indicators of private enclaves, from a window of at most seven days',
       deprecated: true,
       query: filters.extend({
-        tagIds: tagList,
+        tagIds: requiredTags,
         excludedTagIds: tagList,
         pageNumber,
         startPage: z.coerce.number().int().min(0).max(1_000_000).optional(),
@@ -77,7 +85,7 @@ export const indicatorListOperations: Operation[] = [
       }),
       response: page(indicatorItem).extend({ page: z.int() }),
     },
-    ({ db, caller }, { query }) => {
+    async ({ db, caller }, { query }) => {
       const request = { pageNumber: query.startPage ?? query.pageNumber, pageSize: query.pageSize };
       const filter = {
         ...timeWindow(query, db.clock.now(), 7 * DAY, 7 * DAY),
@@ -90,7 +98,7 @@ export const indicatorListOperations: Operation[] = [
         allTags: query.tagIds,
         noTags: query.excludedTagIds,
       };
-      const rows = searchIndicators(db, filter, sliceOf(request));
+      const rows = await searchIndicators(db, filter, sliceOf(request));
       return { ...pageOf(rows, request, presentIndicator), page: request.pageNumber };
     },
   ),
@@ -125,10 +133,9 @@ export const indicatorListOperations: Operation[] = [
     },
     async ({ db, caller }, { query }) => {
       const scope = caller.scope(query.enclaveIds);
-      const entityIds = findListedEntities(db, query.indicators, scope).found.map(({ id }) => id);
-      const { limit, offset } = sliceOf(query);
-      const related = await relatedValues(db, { entityIds, scope }, caller.user.companyId, offset + limit);
-      return pageOf(related.slice(offset), query, presentIndicator);
+      const entityIds = (await findListedEntities(db, query.indicators, scope)).found.map(({ id }) => id);
+      const related = await relatedValues(db, { entityIds, scope }, caller.user.companyId, sliceOf(query));
+      return pageOf(related, query, presentIndicator);
     },
   ),
 ];

@@ -2,14 +2,15 @@ import { z } from 'zod';
 import { badRequest, notFound, quote, tooLarge } from '../../errors.js';
 import { classifyAs } from '../../extraction/classify.js';
 import type { Entity } from '../../extraction/entity.js';
-import { findEntities, internEntities, type StoredEntity } from '../../indicators/entities.js';
+import { MOST_NOTES, requireAffordable, storeSubmitted } from '../../indicators/direct.js';
+import { findEntities, type StoredEntity } from '../../indicators/entities.js';
 import { recognise } from '../../indicators/recognise.js';
-import { putStatement, statementsAbout } from '../../indicators/statements.js';
-import { allIndicatorTags, alterIndicatorTags, tagsOfEntity } from '../../indicators/tags.js';
-import { flatMapInSteps, inSteps } from '../../steps.js';
+import { alterIndicatorTags, alterTagsOfValue, tagsOfEntity } from '../../indicators/tags.js';
+import { longList } from '../../lists.js';
+import { flatMapInSteps } from '../../steps.js';
 import { tagGuid, tagName } from '../../tag-names.js';
 import { type Call, type Operation, operation } from '../operation.js';
-import { list, namedTypes } from '../parameters.js';
+import { namedTypes } from '../parameters.js';
 import { instant, tagItem } from '../resources.js';
 
 const MOST_SUBMITTED = 10_000;
@@ -25,12 +26,17 @@ const submitted = z.object({
   lastSeen: instant.nullish(),
   sightings: z.int().min(0).nullish(),
   source: z.string().max(500).nullish(),
-  notes: z.union([z.string(), z.array(z.string())]).nullish(),
+  notes: z
+    .preprocess((notes) => (typeof notes === 'string' ? [notes] : notes), z.array(z.string()).max(MOST_NOTES))
+    .nullish(),
   tags: submittedTags,
 });
 const submission = z.object({
   enclaveIds: z.array(z.string()).min(1).max(100),
-  content: z.array(submitted).min(1),
+  content: longList(submitted, MOST_SUBMITTED, {
+    least: 1,
+    tooLong: () => tooLarge(`Submit at most ${MOST_SUBMITTED} indicators at a time.`),
+  }),
   tags: submittedTags,
 });
 
@@ -42,42 +48,16 @@ function entityOf({ db }: Call, { value, indicatorType }: z.output<typeof submit
 }
 
 async function submit(call: Call, { enclaveIds, content, tags }: z.output<typeof submission>): Promise<void> {
-  const { db, caller } = call;
-  if (content.length > MOST_SUBMITTED)
-    throw tooLarge(`Submit at most ${MOST_SUBMITTED} indicators at a time.`);
-  const enclaves = [...new Set(enclaveIds)].map((guid) => caller.enclave(guid, 'create'));
-  // Everything is checked before anything is stored.
-  const items = await flatMapInSteps(content, (item) => {
-    const all = [...(tags ?? []), ...(item.tags ?? [])];
-    if (all.some((tag) => tag.enclaveId && !enclaveIds.includes(tag.enclaveId))) {
+  const enclaves = [...new Set(enclaveIds.map((guid) => call.caller.enclave(guid, 'create')))];
+  const tagged = content.map((item) => ({ ...item, tags: [...(tags ?? []), ...(item.tags ?? [])] }));
+  requireAffordable(tagged, enclaves.length);
+  const items = await flatMapInSteps(tagged, (item) => {
+    if (item.tags.some((tag) => tag.enclaveId && !enclaveIds.includes(tag.enclaveId))) {
       throw badRequest("A tag's enclaveId must be one of enclaveIds.");
     }
-    return [{ ...item, ...entityOf(call, item), tags: all }];
+    return [{ ...item, ...entityOf(call, item) }];
   });
-  for (const { id: enclaveId, guid } of enclaves) {
-    const store = (item: (typeof items)[number] & StoredEntity): void => {
-      const old = statementsAbout(db, item.id, [enclaveId]).find(
-        (statement) => statement.source !== undefined,
-      );
-      putStatement(
-        db,
-        item.id,
-        { enclaveId },
-        {
-          source: item.source ?? old?.source ?? 'API',
-          notes: [...new Set([...(old?.notes ?? []), ...[item.notes ?? []].flat()])],
-          sightings: item.sightings ?? (old?.sightings ?? 0) + 1,
-          firstSeen: item.firstSeen ?? undefined,
-          lastSeen: item.lastSeen ?? undefined,
-        },
-      );
-      const added = item.tags
-        .filter((tag) => (tag.enclaveId?.toLowerCase() ?? guid) === guid)
-        .map((tag) => tag.name);
-      if (added.length > 0) alterIndicatorTags(db, item.id, enclaveId, { added });
-    };
-    await inSteps(items, 200, (batch) => db.write(() => internEntities(db, batch).forEach(store)));
-  }
+  await storeSubmitted(call.db, enclaves, items);
 }
 
 /** What a value stands for among the caller's enclaves; 404 when nothing. */
@@ -91,7 +71,9 @@ export const indicatorWriteOperations: Operation[] = [
   operation(
     {
       route: 'POST /1.3/indicators',
+      audit: 'indicators-submitted',
       summary: 'Submit indicators without a report',
+      needs: ['create'],
       free: true,
       body: submission,
     },
@@ -100,25 +82,17 @@ export const indicatorWriteOperations: Operation[] = [
 
   operation(
     {
-      route: 'GET /1.3/indicators/tags',
-      summary: 'All tags of indicators',
-      query: z.object({ enclaveIds: list }),
-      response: z.array(tagItem),
-    },
-    ({ db, caller }, { query }) => allIndicatorTags(db, caller.scope(query.enclaveIds)),
-  ),
-
-  operation(
-    {
       route: 'POST /1.3/indicators/tags',
+      audit: 'tags-changed',
       summary: 'Add a tag to an indicator',
+      needs: ['update'],
       body: z.object({ value: z.string(), tag: z.object({ name: tagName, enclaveId: z.string() }) }),
       response: tagItem,
     },
     (call, { body: { value, tag } }) => {
       const enclave = call.caller.enclave(tag.enclaveId, 'update');
-      for (const { id } of knownEntities(call, value))
-        alterIndicatorTags(call.db, id, enclave.id, { added: [tag.name] });
+      for (const entity of knownEntities(call, value))
+        alterTagsOfValue(call.db, entity, enclave.id, { added: [tag.name] });
       return { guid: tagGuid(enclave.guid, tag.name), name: tag.name, enclaveId: enclave.guid };
     },
   ),
@@ -126,6 +100,7 @@ export const indicatorWriteOperations: Operation[] = [
   operation(
     {
       route: 'DELETE /1.3/indicators/tags/:tagId',
+      audit: 'tags-changed',
       summary: 'Remove a tag from an indicator',
       query: z.object({ value: z.string() }),
     },

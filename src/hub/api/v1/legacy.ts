@@ -2,15 +2,17 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { z } from 'zod';
 import { HOUR } from '../../../clock/duration.js';
 import type { Caller } from '../../access/caller.js';
+import type { Position } from '../../db/walk.js';
 import { badRequest } from '../../errors.js';
 import { type Entity, INDICATOR_ENTITY_TYPES, indicatorType } from '../../extraction/entity.js';
-import { type IndicatorRow, type Position, presenceOf, searchIndicators } from '../../indicators/search.js';
+import { type IndicatorRow, presenceOf, searchIndicators } from '../../indicators/search.js';
 import { findValues } from '../../reports/findings.js';
 import { findReportToEdit, type Report, reportsByExternalId } from '../../reports/report.js';
 import type { Draft } from '../../reports/writing.js';
 import { type Call, type Operation, operation } from '../operation.js';
 import { idType, list, namedTypes, word } from '../parameters.js';
-import { DISTRIBUTION_TYPES, draftOf, reportFields } from '../resources.js';
+import { wholeReply } from '../reply.js';
+import { DISTRIBUTION_TYPES, draftOf, ONE_ENCLAVE, reportFields } from '../resources.js';
 import { communityGuid, saveReport } from './report-writes.js';
 
 const USUAL_KEYS = [
@@ -28,7 +30,7 @@ const USUAL_KEYS = [
 
 const legacyRequest = z.object({
   incidentReport: reportFields.extend({ distributionType: word(DISTRIBUTION_TYPES) }),
-  enclaveIds: z.array(z.string()).max(1, 'must hold exactly one enclave id').nullish(),
+  enclaveIds: z.array(z.string()).max(1, ONE_ENCLAVE).nullish(),
 });
 type LegacyRequest = z.output<typeof legacyRequest>;
 
@@ -129,18 +131,25 @@ async function latest(
     hide: 'whitelisted' as const,
   };
   const counts = (row: IndicatorRow): boolean =>
-    query.source !== 'OSINT' || presenceOf(db, row.id, reported).reports > 0;
-  const found: Entity[] = [];
-  let after: Position | undefined;
-  while (found.length < query.limit) {
-    const rows = searchIndicators(db, filter, { limit: 500, after });
-    const last = rows.at(-1);
-    if (!last) break;
-    found.push(...rows.filter(counts));
-    after = [last.sortTime, last.rowId];
-    await nextTurn();
+    query.source !== 'OSINT' || !!presenceOf(db, row.id, reported)?.reports;
+  async function* rows(): AsyncGenerator<IndicatorRow> {
+    let left = query.limit;
+    for (let after: Position | undefined; ; await nextTurn()) {
+      const page = await searchIndicators(db, filter, { limit: 500, after });
+      for (const row of page.filter(counts)) {
+        yield row;
+        if (--left === 0) return;
+      }
+      const last = page.at(-1);
+      if (!last) return;
+      after = [last.sortTime, last.rowId];
+    }
   }
-  return found.slice(0, query.limit);
+  return wholeReply(
+    rows(),
+    ({ type, value }) => ({ type, value }),
+    'Give a lower limit, or name fewer types.',
+  );
 }
 
 export const legacyOperations: Operation[] = [
@@ -148,6 +157,7 @@ export const legacyOperations: Operation[] = [
     {
       route: 'POST /1.2/report',
       summary: 'Submit a report',
+      needs: ['create'],
       free: true,
       body: legacyRequest,
       response: legacyResult,
@@ -159,6 +169,7 @@ export const legacyOperations: Operation[] = [
     {
       route: 'PUT /1.2/report/:id',
       summary: 'Update the given fields of a report',
+      needs: ['update'],
       free: true,
       query: z.object({ idType }),
       body: legacyRequest,
@@ -171,6 +182,7 @@ export const legacyOperations: Operation[] = [
     {
       route: 'PUT /1.2/report',
       summary: 'Update the given fields of a report, with its id in the query',
+      needs: ['update'],
       free: true,
       query: z.object({ id: z.string(), idType }),
       body: legacyRequest,

@@ -3,13 +3,14 @@ import { DAY } from '../../../clock/duration.js';
 import { badRequest, quote } from '../../errors.js';
 import { INDICATOR_ENTITY_TYPES } from '../../extraction/entity.js';
 import { findListedEntities } from '../../indicators/entities.js';
-import { SEARCH_CAP } from '../../indicators/search.js';
+import { SEARCH_CAP } from '../../indicators/filter.js';
 import { correlatedReportIds } from '../../reports/correlation.js';
 import { requireProcessed, SUBMISSION_STATUSES, statusOf } from '../../reports/index-queue.js';
 import { notesOf } from '../../reports/notes.js';
 import { valuesOf } from '../../reports/occurrences.js';
-import { findReport, reportById } from '../../reports/report.js';
-import { searchReports } from '../../reports/search.js';
+import { findReport, reportInScope } from '../../reports/report.js';
+import { matchReports, searchReports } from '../../reports/search.js';
+import { flatMapInSteps } from '../../steps.js';
 import { type Call, type Operation, operation } from '../operation.js';
 import {
   cappedSliceOf,
@@ -21,6 +22,7 @@ import {
   pageOf,
   pageSize,
   repeated,
+  requiredTags,
   searchTerm,
   sliceOf,
   tagList,
@@ -29,6 +31,7 @@ import {
   word,
   YEAR,
 } from '../parameters.js';
+import { fillReply, wholeReply } from '../reply.js';
 import {
   DISTRIBUTION_TYPES,
   indicatorItem,
@@ -43,7 +46,7 @@ const filters = z.object({
   from: time.optional(),
   to: time.optional(),
   enclaveIds: list,
-  tags: tagList,
+  tags: requiredTags,
   excludedTags: tagList,
 });
 
@@ -77,9 +80,13 @@ async function search(call: Call, query: z.output<typeof searchQuery>): Promise<
 }
 const searchPage = page(listedReport);
 
-function correlated({ db, caller }: Call, query: z.output<typeof correlationQuery>, limit: number): number[] {
+async function correlated(
+  { db, caller }: Call,
+  query: z.output<typeof correlationQuery>,
+  limit: number,
+): Promise<number[]> {
   const scope = caller.scope(query.enclaveIds);
-  const { found, unknown } = findListedEntities(db, query.indicators, caller.scope());
+  const { found, unknown } = await findListedEntities(db, query.indicators, caller.scope());
   if (unknown[0] !== undefined) throw badRequest(`${quote(unknown[0])} is not a known indicator.`);
   const location = found.find(({ type }) => type === 'URL' || type === 'DOMAIN');
   if (location)
@@ -108,9 +115,13 @@ export const reportListOperations: Operation[] = [
         noTags: query.excludedTags,
       };
       const first = { pageNumber: 0, pageSize: 25 };
-      return pageOf(await searchReports(db, filter, sliceOf(first)), first, (each) =>
-        presentListedReport(call, each),
-      );
+      const found = pageOf(await matchReports(db, filter, sliceOf(first)), first, (id) => id);
+      // A client goes on from the time of the last report, so a page of large ones can end early.
+      const { items, cutAfter } = await fillReply(found.items, (id) => {
+        const report = reportInScope(db, id, filter.scope);
+        return report && presentListedReport(call, report);
+      });
+      return { ...found, items, hasNext: found.hasNext || cutAfter !== undefined };
     },
   ),
 
@@ -137,10 +148,15 @@ export const reportListOperations: Operation[] = [
       query: correlationQuery.extend({ pageNumber, pageSize: pageSize(25, 100) }),
       response: page(reportItem),
     },
-    (call, { query }) => {
+    async (call, { query }) => {
       const { limit, offset } = cappedSliceOf(query);
-      const ids = correlated(call, query, offset + limit).slice(offset);
-      return pageOf(ids, query, (id) => presentReport(call, reportById(call.db, id)));
+      const found = pageOf((await correlated(call, query, offset + limit)).slice(offset), query, (id) => id);
+      const scope = call.caller.scope(query.enclaveIds);
+      const present = (id: number): z.input<typeof reportItem> | undefined => {
+        const report = reportInScope(call.db, id, scope);
+        return report && presentReport(call, report);
+      };
+      return { ...found, items: await wholeReply(found.items, present, 'Ask for a smaller pageSize.') };
     },
   ),
 
@@ -152,7 +168,12 @@ export const reportListOperations: Operation[] = [
       query: correlationQuery,
       response: z.array(z.string()),
     },
-    (call, { query }) => correlated(call, query, SEARCH_CAP).map((id) => reportById(call.db, id).guid),
+    async (call, { query }) => {
+      const scope = call.caller.scope(query.enclaveIds);
+      return flatMapInSteps(await correlated(call, query, SEARCH_CAP), (id) =>
+        [reportInScope(call.db, id, scope)?.guid ?? []].flat(),
+      );
+    },
   ),
 ];
 

@@ -2,10 +2,11 @@ import { z } from 'zod';
 import { badRequest } from '../../errors.js';
 import type { TagChanges } from '../../indicators/tags.js';
 import { findReport, type Report } from '../../reports/report.js';
-import { allReportTags, alterReportTags, tagsOfReport, timesApplied } from '../../reports/tags.js';
-import { tagGuid, tagName } from '../../tag-names.js';
+import { alterReportTags, tagsOfReport, timesApplied } from '../../reports/tags.js';
+import { flatMapInSteps } from '../../steps.js';
+import { MOST_TAGS, tagGuid, tagName } from '../../tag-names.js';
 import { type Call, type Operation, operation } from '../operation.js';
-import { idType, list } from '../parameters.js';
+import { idType } from '../parameters.js';
 import { idReply, tagItem } from '../resources.js';
 
 const byId = z.object({ idType });
@@ -13,7 +14,7 @@ const enclaveTag = tagItem.extend({ count: z.int() });
 const enclaveTagQuery = byId.extend({ name: tagName, enclaveId: z.string() });
 const namedTags = z
   .array(z.object({ name: tagName }))
-  .max(1000)
+  .max(MOST_TAGS)
   .nullish()
   .transform((tags) => tags?.map((tag) => tag.name));
 
@@ -40,25 +41,12 @@ function alter(
 
 function presentEnclaveTag({ db, caller }: Call, report: Report, name: string): z.input<typeof enclaveTag> {
   const enclaveId = caller.known(report.enclaveId).guid;
-  return { guid: tagGuid(enclaveId, name), name, count: timesApplied(db, report.enclaveId, name), enclaveId };
+  // Someone who may tag the enclave's reports but not read them learns of their own tag alone.
+  const count = caller.can('read', report.enclaveId) ? timesApplied(db, report.enclaveId, name) : 1;
+  return { guid: tagGuid(enclaveId, name), name, count, enclaveId };
 }
 
 export const reportTagOperations: Operation[] = [
-  operation(
-    {
-      route: 'GET /1.3/reports/tags',
-      summary: 'All tags of reports',
-      query: z.object({ enclaveIds: list }),
-      response: z.array(tagItem),
-    },
-    ({ db, caller }, { query }) =>
-      allReportTags(db, caller.scope(query.enclaveIds)).map(({ name, enclaveId }) => ({
-        guid: name,
-        name,
-        enclaveId: caller.known(enclaveId).guid,
-      })),
-  ),
-
   operation(
     {
       route: 'GET /1.3/reports/:id/tags',
@@ -76,7 +64,9 @@ export const reportTagOperations: Operation[] = [
   operation(
     {
       route: 'POST /1.3/reports/:id/alter-tags',
+      audit: 'tags-changed',
       summary: 'Add and remove tags of a report',
+      needs: ['update'],
       query: byId,
       body: z.object({ addedTags: namedTags, removedTags: namedTags }),
       response: idReply,
@@ -89,7 +79,9 @@ export const reportTagOperations: Operation[] = [
   operation(
     {
       route: 'POST /1.3/reports/:id/tags',
+      audit: 'tags-changed',
       summary: 'Add a tag to a report',
+      needs: ['update'],
       deprecated: true,
       query: byId.extend({ name: tagName }),
       response: z.string(),
@@ -103,7 +95,9 @@ export const reportTagOperations: Operation[] = [
   operation(
     {
       route: 'DELETE /1.3/reports/:id/tags/:tagId',
+      audit: 'tags-changed',
       summary: 'Remove a tag from a report',
+      needs: ['update'],
       deprecated: true,
       query: byId,
     },
@@ -121,14 +115,16 @@ export const reportTagOperations: Operation[] = [
     },
     (call, { path, query }) => {
       const report = read(call, path.id, query);
-      return tagsOfReport(call.db, report).map((name) => presentEnclaveTag(call, report, name));
+      return flatMapInSteps(tagsOfReport(call.db, report), (name) => [presentEnclaveTag(call, report, name)]);
     },
   ),
 
   operation(
     {
       route: 'POST /1.2/reports/:id/enclave-tags',
+      audit: 'tags-changed',
       summary: 'Add a tag to a report',
+      needs: ['update'],
       query: enclaveTagQuery,
       response: enclaveTag,
     },
@@ -139,7 +135,9 @@ export const reportTagOperations: Operation[] = [
   operation(
     {
       route: 'DELETE /1.2/reports/:id/enclave-tags',
+      audit: 'tags-changed',
       summary: 'Remove a tag from a report',
+      needs: ['update'],
       query: enclaveTagQuery,
     },
     (call, { path, query }) => {

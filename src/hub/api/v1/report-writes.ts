@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Caller } from '../../access/caller.js';
 import { listRedactionTerms } from '../../admin/redaction.js';
+import { audited } from '../../audit.js';
 import { badRequest, forbidden } from '../../errors.js';
 import { admitValues } from '../../reports/findings.js';
 import { copyNotes } from '../../reports/notes.js';
@@ -8,21 +9,24 @@ import { redact } from '../../reports/redact.js';
 import { bodyOf, findReport, findReportToEdit, type Report, trackedReport } from '../../reports/report.js';
 import { alterReportTags, tagsOfReport } from '../../reports/tags.js';
 import { createReport, type Draft, deleteReport, moveReport, reviseReport } from '../../reports/writing.js';
-import { tagName } from '../../tag-names.js';
+import { MOST_TAGS, tagName } from '../../tag-names.js';
 import { type Call, type Operation, operation, parse } from '../operation.js';
 import { flag, idType, word } from '../parameters.js';
-import { DISTRIBUTION_TYPES, draftOf, idReply, oneEnclave, reportFields } from '../resources.js';
+import { DISTRIBUTION_TYPES, draftOf, idReply, ONE_ENCLAVE, oneEnclave, reportFields } from '../resources.js';
 
 const reportRequest = reportFields.extend({ enclaveIds: oneEnclave });
 /** The vendor's SDK sends a community report with an empty list of enclaves. */
 const submitRequest = reportFields
-  .extend({ enclaveIds: z.array(z.string()).nullish(), distributionType: word(DISTRIBUTION_TYPES).nullish() })
+  .extend({
+    enclaveIds: z.array(z.string()).max(1, ONE_ENCLAVE).nullish(),
+    distributionType: word(DISTRIBUTION_TYPES).nullish(),
+  })
   .refine(
     ({ enclaveIds, distributionType }) =>
       enclaveIds?.length ? enclaveIds.length === 1 : distributionType === 'COMMUNITY',
-    { path: ['enclaveIds'], message: 'must hold exactly one enclave id' },
+    { path: ['enclaveIds'], message: ONE_ENCLAVE },
   );
-const providedCopy = reportFields.extend({ tags: z.array(tagName).max(1000) });
+const providedCopy = reportFields.extend({ tags: z.array(tagName).max(MOST_TAGS) });
 const redactable = z.object({ title: z.string(), reportBody: z.string() });
 
 interface Save {
@@ -58,7 +62,7 @@ export async function saveReport(
     if (old && !stays) requireMovable(caller, old);
     const enclaveId = stays ? old.enclaveId : caller.enclave(enclaveGuid, 'create').id;
     const content = draft(old);
-    await admitValues(db, content);
+    await admitValues(db, content, enclaveId);
     const saved = db.write(() => {
       // Counting the values let other requests in. If one of them wrote this report, start again from its result.
       const current = target();
@@ -68,9 +72,11 @@ export async function saveReport(
         current?.enclaveId !== old?.enclaveId
       )
         return;
-      const report = current
-        ? moveReport(db, reviseReport(db, current, content), enclaveId)
-        : createReport(db, { enclaveId, companyId: caller.user.companyId }, content);
+      const report = audited(db, caller.user.email, current ? 'report-edited' : 'report-created', () =>
+        current
+          ? moveReport(db, reviseReport(db, current, content), enclaveId)
+          : createReport(db, { enclaveId, companyId: caller.user.companyId }, content),
+      );
       finish?.(report);
       return report;
     });
@@ -83,6 +89,7 @@ export const reportWriteOperations: Operation[] = [
     {
       route: 'POST /1.3/reports',
       summary: 'Submit a report',
+      needs: ['create'],
       free: true,
       body: submitRequest,
       response: z.string(),
@@ -98,6 +105,7 @@ export const reportWriteOperations: Operation[] = [
     {
       route: 'POST /1.3/reports/upsert',
       summary: 'Submit a report, or update the one that it names',
+      needs: ['create', 'update'],
       query: z.object({ idType, mode: word(['OVERRIDE', 'APPEND']).default('OVERRIDE') }),
       body: reportRequest.extend({ guid: z.string().nullish() }),
       response: z.string(),
@@ -126,6 +134,7 @@ export const reportWriteOperations: Operation[] = [
     {
       route: 'PUT /1.3/reports/:id',
       summary: 'Replace a report',
+      needs: ['update'],
       free: true,
       query: z.object({ idType }),
       body: reportRequest,
@@ -141,9 +150,11 @@ export const reportWriteOperations: Operation[] = [
   operation(
     { route: 'DELETE /1.3/reports/:id', summary: 'Delete a report', query: z.object({ idType }) },
     ({ db, caller }, { path, query }) =>
-      deleteReport(
-        db,
-        findReport(db, caller, { id: path.id, external: query.idType === 'EXTERNAL' }, 'update'),
+      void audited(db, caller.user.email, 'report-deleted', () =>
+        deleteReport(
+          db,
+          findReport(db, caller, { id: path.id, external: query.idType === 'EXTERNAL' }, 'update'),
+        ),
       ),
   ),
 
@@ -151,6 +162,7 @@ export const reportWriteOperations: Operation[] = [
     {
       route: 'POST /1.3/reports/copy/:id',
       summary: 'Copy a report to another enclave',
+      needs: ['create'],
       query: z.object({ destEnclaveId: z.string(), copyFromProvidedSubmission: flag.default(false) }),
       body: z.unknown().describe('With copyFromProvidedSubmission: a report, and `tags`, a list of names'),
       response: idReply,
@@ -161,10 +173,10 @@ export const reportWriteOperations: Operation[] = [
       const provided = query.copyFromProvidedSubmission ? parse(providedCopy, body, 'body') : undefined;
       const kind = original.kind === 'source' ? 'text' : original.kind;
       const draft = provided ? draftOf(provided) : { ...original, ...bodyOf(db, original), kind };
-      if (provided) await admitValues(db, draft);
+      if (provided) await admitValues(db, draft, enclaveId);
       return db.write(() => {
         const home = { enclaveId, companyId: caller.user.companyId, copiedFrom: original.guid };
-        const copy = createReport(db, home, draft);
+        const copy = audited(db, caller.user.email, 'report-copied', () => createReport(db, home, draft));
         alterReportTags(db, copy, { added: provided?.tags ?? tagsOfReport(db, original) }, false);
         if (!provided) copyNotes(db, original, copy);
         return { id: copy.guid };
@@ -176,13 +188,18 @@ export const reportWriteOperations: Operation[] = [
     {
       route: 'POST /1.3/reports/move/:id',
       summary: 'Move a report, with its tags, to another enclave',
+      needs: ['update'],
       query: z.object({ destEnclaveId: z.string() }),
       response: idReply,
     },
     ({ db, caller }, { path, query }) => {
       const report = findReport(db, caller, { id: path.id }, 'update');
       requireMovable(caller, report);
-      return { id: moveReport(db, report, caller.enclave(query.destEnclaveId, 'create').id).guid };
+      return {
+        id: audited(db, caller.user.email, 'report-moved', () =>
+          moveReport(db, report, caller.enclave(query.destEnclaveId, 'create').id),
+        ).guid,
+      };
     },
   ),
 

@@ -1,7 +1,14 @@
 import { z } from 'zod';
 import { distinct, ENTITY_TYPES } from '../../extraction/entity.js';
 import { recognise } from '../../indicators/recognise.js';
-import { addToWhitelist, listEntries, removeFromWhitelist, WHITELIST } from '../../safelists/entries.js';
+import { longList } from '../../lists.js';
+import {
+  addToWhitelist,
+  listEntries,
+  MOST_ENTRIES,
+  removeFromWhitelist,
+  WHITELIST,
+} from '../../safelists/entries.js';
 import { flatMapInSteps } from '../../steps.js';
 import { type Operation, operation } from '../operation.js';
 import { list, namedTypes, page, pageNumber, pageOf, pageSize, sliceOf } from '../parameters.js';
@@ -11,8 +18,9 @@ export const whitelistOperations: Operation[] = [
   operation(
     {
       route: 'POST /1.3/whitelist',
+      audit: 'whitelist-changed',
       summary: "Add values to the company's whitelist; those that are no indicator are left out",
-      body: z.array(z.string()),
+      body: longList(z.string(), MOST_ENTRIES),
       response: z.array(indicatorItem),
     },
     async ({ db, caller }, { body }) => {
@@ -37,6 +45,7 @@ export const whitelistOperations: Operation[] = [
   operation(
     {
       route: 'DELETE /1.3/whitelist',
+      audit: 'whitelist-changed',
       summary: "Remove a value from the company's whitelist",
       query: z.object({ value: z.string(), indicatorType: list }),
     },

@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { DAY } from '../../../clock/duration.js';
+import type { Position } from '../../db/walk.js';
 import { badRequest } from '../../errors.js';
-import type { Position } from '../../indicators/search.js';
 import { tagName } from '../../tag-names.js';
 import { type Bounds, searchTerm, timeWindow, YEAR } from '../parameters.js';
+import { fillReply } from '../reply.js';
 
 const size = z.coerce.number().int().min(1).max(999);
 
@@ -61,17 +62,14 @@ interface Search<Row> {
   readonly cursor: string | null | undefined;
   readonly bounds: Bounds;
   readonly now: number;
-  find(
-    window: { from: number; to: number },
-    slice: { limit: number; after?: Position },
-  ): Row[] | Promise<Row[]>;
-  count(window: { from: number; to: number }): number | Promise<number>;
+  find(window: { from: number; to: number }, slice: { limit: number; after?: Position }): Promise<Row[]>;
+  count(window: { from: number; to: number }): Promise<number>;
   position(row: Row): Position;
 }
 
 export async function searchPage<Row, Item>(
   search: Search<Row>,
-  present: (row: Row) => Item,
+  present: (row: Row) => Item | undefined,
 ): Promise<Page<Item>> {
   const { order, pageSize, bounds, now } = search;
   const resumed = search.cursor ? readCursor(search.cursor, order) : undefined;
@@ -82,9 +80,9 @@ export async function searchPage<Row, Item>(
   const { from, to } = resumed ?? timeWindow(bounds, now, YEAR, YEAR + DAY);
   const found = await search.find({ from, to }, { limit: pageSize + 1, after: resumed?.after });
   const rows = found.slice(0, pageSize);
-  const items = rows.map(present);
-  const last = found.length > pageSize ? rows.at(-1) : undefined;
-  const total = resumed?.total ?? (last ? await search.count({ from, to }) : rows.length);
+  const { items, cutAfter } = await fillReply(rows, present);
+  const last = cutAfter ?? (found.length > pageSize ? rows.at(-1) : undefined);
+  const total = resumed?.total ?? (last ? await search.count({ from, to }) : items.length);
   const next = last && JSON.stringify({ order, from, to, total, after: search.position(last) });
   return {
     items,

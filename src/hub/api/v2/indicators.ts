@@ -1,16 +1,17 @@
 import { z } from 'zod';
 import { notFound, quote } from '../../errors.js';
 import { distinct, OBSERVABLE_TYPES } from '../../extraction/entity.js';
+import { LONGEST_VALUE } from '../../extraction/names.js';
+import type { IndicatorFilter } from '../../indicators/filter.js';
 import {
   countIndicators,
-  type IndicatorFilter,
   type IndicatorRow,
   indicatorByGuid,
   presenceOf,
   searchIndicators,
 } from '../../indicators/search.js';
 import { SEVERITIES, statementsAbout } from '../../indicators/statements.js';
-import { alterIndicatorTags, tagsOfEntity } from '../../indicators/tags.js';
+import { alterTagsOfValue, tagsOfEntity } from '../../indicators/tags.js';
 import { attribute, observable } from '../../reports/findings.js';
 import { inheritedTags } from '../../reports/tags.js';
 import { isSafelisted } from '../../safelists/entries.js';
@@ -81,7 +82,7 @@ function presentIndicator(
   readable: number[],
 ): z.input<typeof searchedIndicator> {
   const { db, caller } = call;
-  const statements = statementsAbout(db, row.id, readable);
+  const statements = statementsAbout(db, row.id, readable, { withSubmissions: true });
   const scored = statements.filter((statement) => statement.severity !== null);
   const attributes = statements.flatMap((statement) => statement.attributes ?? []);
   // Only the indicator's own enclave says how long it holds there.
@@ -121,7 +122,7 @@ function searchValues<Item>(
   { db, caller }: Call,
   request: z.output<typeof valueSearch>,
   own: Partial<IndicatorFilter> & Pick<IndicatorFilter, 'column'>,
-  present: (row: IndicatorRow, scope: readonly number[]) => Item,
+  present: (row: IndicatorRow, scope: readonly number[]) => Item | undefined,
 ): ReturnType<typeof searchPage<IndicatorRow, Item>> {
   const filter = {
     ...own,
@@ -159,7 +160,9 @@ export const valueOperations: Operation[] = [
           sortColumn: word(['CREATED', 'UPDATED', 'PROCESSED_AT']).nullish(),
           priorityScores: optionalList(z.int().min(-1).max(3)),
           attributes: optionalList(attribute),
-          relatedObservables: optionalList(observable),
+          relatedObservables: optionalList(
+            observable.extend({ value: z.string().min(1).max(LONGEST_VALUE) }),
+          ),
           includeSafelisted: z.boolean().nullish(),
         })
         .prefault({}),
@@ -199,7 +202,9 @@ export const valueOperations: Operation[] = [
     (call, { query, body }) => {
       const filter = { column: COLUMNS[body.sortColumn ?? 'LAST_SEEN'], distinct: true };
       return searchValues(call, { ...body, ...query }, filter, ({ id, type, value }, scope) => {
-        const { firstSeen, lastSeen, enclaveIds } = presenceOf(call.db, id, scope);
+        const presence = presenceOf(call.db, id, scope);
+        if (!presence) return undefined;
+        const { firstSeen, lastSeen, enclaveIds } = presence;
         const enclaveGuids = enclaveIds.map((enclaveId) => call.caller.known(enclaveId).guid);
         return { type, value, firstSeen, lastSeen, enclaveGuids, tags: tagNames(call, id, scope) };
       });
@@ -209,31 +214,35 @@ export const valueOperations: Operation[] = [
   operation(
     {
       route: 'POST /2.0/indicators/:guid/alter-tags',
+      audit: 'tags-changed',
       summary: 'Add and remove tags of an indicator',
+      needs: ['update'],
       body: tagChanges.extend({ enclaveGuid: z.string() }),
       response: tagsReply,
     },
     (call, { path, body }) => {
       const enclave = call.caller.enclave(body.enclaveGuid, 'update');
-      const entityId = indicatorByGuid(call.db, path.guid, [...call.caller.scope(), enclave.id]);
-      if (entityId === undefined) throw notFound(`There is no indicator ${quote(path.guid)}.`);
-      alterIndicatorTags(call.db, entityId, enclave.id, { added: body.addedTags, removed: body.removedTags });
-      return { tags: enclave.read ? tagNames(call, entityId, [enclave.id]) : [] };
+      const entity = indicatorByGuid(call.db, path.guid, [...call.caller.scope(), enclave.id]);
+      if (!entity) throw notFound(`There is no indicator ${quote(path.guid)}.`);
+      alterTagsOfValue(call.db, entity, enclave.id, { added: body.addedTags, removed: body.removedTags });
+      return { tags: enclave.read ? tagNames(call, entity.id, [enclave.id]) : [] };
     },
   ),
 
   operation(
     {
       route: 'POST /2.0/observables/alter-tags',
+      audit: 'tags-changed',
       summary: 'Add and remove tags of a value',
+      needs: ['update'],
       body: tagChanges.extend({ enclaveGuid: z.string(), observableValue: z.string() }),
       response: tagsReply,
     },
     (call, { body }) => {
       const enclave = call.caller.enclave(body.enclaveGuid, 'update');
-      const tags = knownEntities(call, body.observableValue).flatMap(({ id }) => {
-        alterIndicatorTags(call.db, id, enclave.id, { added: body.addedTags, removed: body.removedTags });
-        return enclave.read ? tagNames(call, id, [enclave.id]) : [];
+      const tags = knownEntities(call, body.observableValue).flatMap((entity) => {
+        alterTagsOfValue(call.db, entity, enclave.id, { added: body.addedTags, removed: body.removedTags });
+        return enclave.read ? tagNames(call, entity.id, [enclave.id]) : [];
       });
       return { tags: [...new Set(tags)] };
     },

@@ -1,10 +1,11 @@
 import { z } from 'zod';
-import { badRequest, quote } from '../../errors.js';
+import { badRequest, quote, tooLarge } from '../../errors.js';
 import { classifyAs } from '../../extraction/classify.js';
 import { isObservable, OBSERVABLE_TYPES, type ObservableType } from '../../extraction/entity.js';
 import { extract } from '../../extraction/extract.js';
 import { malwareNames } from '../../indicators/recognise.js';
-import { listEntries } from '../../safelists/entries.js';
+import { longList } from '../../lists.js';
+import { entryPages, listEntries, MOST_ENTRIES } from '../../safelists/entries.js';
 import {
   addEntries,
   createLibrary,
@@ -17,6 +18,8 @@ import {
 } from '../../safelists/libraries.js';
 import { flatMapInSteps } from '../../steps.js';
 import { type Call, type Operation, operation } from '../operation.js';
+
+const MOST_TERMS = 100_000;
 
 const term = z.object({ entity: z.string().min(1), type: z.enum(OBSERVABLE_TYPES) });
 
@@ -52,17 +55,24 @@ function summaries(call: Call): z.input<typeof librarySummary>[] {
   return listLibraries(call.db, call.caller.user).map((library) => presentSummary(call, library));
 }
 
-function detail(call: Call, guid: string): z.input<typeof libraryDetail> {
+async function detail(call: Call, guid: string): Promise<z.input<typeof libraryDetail>> {
   const library = findLibrary(call.db, call.caller.user, guid);
-  const entries = listEntries(call.db, call.caller.user, library.id);
-  return {
-    ...presentSummary(call, library),
-    entries: entries.map(({ value, ...entry }) => ({ ...entry, entity: value })),
-  };
+  const entries = await flatMapInSteps(entryPages(call.db, call.caller.user, library.id), (page) =>
+    page.map(({ guid, type, createdAt, createdBy, value }) => ({
+      guid,
+      type,
+      createdAt,
+      createdBy,
+      entity: value,
+    })),
+  );
+  return { ...presentSummary(call, library), entries };
 }
 
 async function termsIn({ db }: Call, text: string): Promise<z.input<typeof term>[]> {
-  const found = await extract(text, malwareNames(db));
+  const found = await extract(text, malwareNames(db), MOST_TERMS);
+  if (found.length > MOST_TERMS)
+    throw tooLarge(`A text can hold at most ${MOST_TERMS} terms. Send it in parts.`);
   return found.filter(isObservable).map(({ type, value }) => ({ entity: value, type }));
 }
 
@@ -97,11 +107,12 @@ export const safelistOperations: Operation[] = [
   operation(
     {
       route: 'POST /2.0/safelist-libraries/migrate',
+      audit: 'safelist-changed',
       summary: 'Copy the whitelist into a default library, unless that exists',
       response: z.array(librarySummary),
     },
-    (call) => {
-      migrateWhitelist(call.db, call.caller.user);
+    async (call) => {
+      await migrateWhitelist(call.db, call.caller.user);
       return summaries(call);
     },
   ),
@@ -118,6 +129,7 @@ export const safelistOperations: Operation[] = [
   operation(
     {
       route: 'POST /2.0/safelist-libraries',
+      audit: 'safelist-changed',
       summary: 'Create a library',
       body: z.object({ name: z.string().trim().min(3).max(120) }),
       response: librarySummary,
@@ -137,11 +149,13 @@ export const safelistOperations: Operation[] = [
   operation(
     {
       route: 'PATCH /2.0/safelist-libraries/:guid',
+      audit: 'safelist-changed',
       summary: 'Add entries to a library',
-      body: z.object({ entries: z.array(term).min(1) }),
+      body: z.object({ entries: longList(term, MOST_ENTRIES, { least: 1 }) }),
       response: libraryDetail,
     },
     async (call, { path, body }) => {
+      findLibrary(call.db, call.caller.user, path.guid);
       const entities = await flatMapInSteps(body.entries, ({ entity, type }) => {
         const found = classifyAs(entity, acceptedTypes(type));
         if (!found) throw badRequest(`${quote(entity)} is not a value of type ${type}.`);
@@ -153,12 +167,16 @@ export const safelistOperations: Operation[] = [
   ),
 
   operation(
-    { route: 'DELETE /2.0/safelist-libraries/:guid', summary: 'Delete a library' },
+    { route: 'DELETE /2.0/safelist-libraries/:guid', audit: 'safelist-changed', summary: 'Delete a library' },
     ({ db, caller }, { path }) => deleteLibrary(db, caller.user, path.guid),
   ),
 
   operation(
-    { route: 'DELETE /2.0/safelist-libraries/:guid/:entryGuid', summary: 'Remove an entry from a library' },
+    {
+      route: 'DELETE /2.0/safelist-libraries/:guid/:entryGuid',
+      audit: 'safelist-changed',
+      summary: 'Remove an entry from a library',
+    },
     ({ db, caller }, { path }) => removeEntry(db, caller.user, path.guid, path.entryGuid),
   ),
 ];

@@ -1,7 +1,8 @@
 import { z } from 'zod';
+import { audited } from '../../audit.js';
 import { badRequest } from '../../errors.js';
 import { OBSERVABLE_TYPES } from '../../extraction/entity.js';
-import { SEARCH_CAP } from '../../indicators/search.js';
+import { SEARCH_CAP } from '../../indicators/filter.js';
 import { structuredContent } from '../../reports/findings.js';
 import { requireProcessed } from '../../reports/index-queue.js';
 import { valuesOf } from '../../reports/occurrences.js';
@@ -12,6 +13,7 @@ import {
   type Report,
   type ReportReference,
   reportByGuid,
+  reportInScope,
   trackedReport,
 } from '../../reports/report.js';
 import { matchReports, searchReports } from '../../reports/search.js';
@@ -110,14 +112,6 @@ function contentOf({ db, caller }: Call, report: Report, category: string, body:
   };
 }
 
-function serialise(content: unknown): string {
-  try {
-    return JSON.stringify(content);
-  } catch {
-    throw badRequest('body.content: is nested too deeply');
-  }
-}
-
 function categoryOperations(category: 'indicators' | 'events' | 'intelligence'): Operation[] {
   const content: z.ZodType =
     category === 'indicators' ? structuredContent : z.unknown().refine((value) => value != null);
@@ -126,6 +120,7 @@ function categoryOperations(category: 'indicators' | 'events' | 'intelligence'):
       {
         route: `POST /2.0/submissions/${category}/upsert`,
         summary: `Submit ${category}, or replace the submission that is named`,
+        needs: ['create', 'update'],
         query: lookup.extend({ id: z.string().optional() }),
         body: z.object({
           id: z.string().nullish(),
@@ -155,7 +150,7 @@ function categoryOperations(category: 'indicators' | 'events' | 'intelligence'):
         const draft = {
           ...body,
           kind: category,
-          body: serialise(body.content),
+          body: JSON.stringify(body.content),
           timeBegan: body.timestamp,
           externalId,
         };
@@ -206,7 +201,9 @@ function categoryOperations(category: 'indicators' | 'events' | 'intelligence'):
         query: lookup.extend({ id: z.string() }),
       },
       (call, { query }) =>
-        deleteReport(call.db, findReport(call.db, call.caller, reference(call, query.id, query), 'update')),
+        void audited(call.db, call.caller.user.email, 'report-deleted', () =>
+          deleteReport(call.db, findReport(call.db, call.caller, reference(call, query.id, query), 'update')),
+        ),
     ),
   ];
 }
@@ -246,7 +243,8 @@ export const submissionOperations: Operation[] = [
             (await matchReports(db, { ...filter, ...window }, { limit: SEARCH_CAP })).length,
           position: (report: Report) => [report[column], report.id],
         },
-        (report) => ({ guid: report.guid, ...presentItem(call, report) }),
+        (report) =>
+          reportInScope(db, report.id, filter.scope) && { guid: report.guid, ...presentItem(call, report) },
       );
     },
   ),
@@ -254,7 +252,9 @@ export const submissionOperations: Operation[] = [
   operation(
     {
       route: 'POST /2.0/submissions/:id/alter-tags',
+      audit: 'tags-changed',
       summary: 'Add and remove tags of a submission',
+      needs: ['update'],
       body: tagChanges.extend({ idType, enclaveId: z.string().optional() }),
       response: idReply,
     },

@@ -1,0 +1,61 @@
+import { type TlpLevel, tlpRank } from '../stix/tlp.js';
+import type { Grant, Right } from '../store/accounts/accounts.js';
+import type { Collection } from '../store/collections.js';
+import { isWithinCeiling } from '../store/ledger/gate.js';
+import { type Caller, grantCovers } from './caller.js';
+
+/** The grants and ceiling under which someone looks at the bridge's data. */
+export type Clearance = Pick<Caller, 'grants' | 'maxTlp'>;
+
+/** That of whoever can open the database. */
+export const FULL_CLEARANCE: Clearance = {
+  maxTlp: 'red',
+  grants: [{ collection: '*', rights: ['read', 'write', 'manage'] }],
+};
+
+/** By the grants alone, so that an operator can look into a collection that has stopped being served. */
+export function mayRead({ grants }: Clearance, collection: Collection): boolean {
+  return grants.some((grant) => grant.rights.includes('read') && grantCovers(grant, collection));
+}
+
+export function maySee(clearance: Clearance, collection: Collection, version: { gate: number }): boolean {
+  return (
+    mayRead(clearance, collection) &&
+    isWithinCeiling(version, clearance.maxTlp, collection.settings.defaultTlp)
+  );
+}
+
+/**
+ * Text with no marking of its own, such as the service's reason for a refusal, may quote anything. It counts as
+ * TLP:RED in its collection, or in every collection when it belongs to none.
+ */
+export function maySeeUnmarked(clearance: Clearance, collection?: Collection): boolean {
+  if (clearance.maxTlp !== 'red') return false;
+  return collection ? mayRead(clearance, collection) : holds(clearance, '*', 'read', []);
+}
+
+/** Whoever issues an account's secret can use it, so the account must reach no further than they do. */
+export function encloses(own: Clearance, other: Clearance, collections: readonly Collection[]): boolean {
+  const isHeld = ({ collection, rights }: Grant): boolean =>
+    rights.every((right) => holds(own, collection, right, collections));
+  return tlpRank(other.maxTlp) <= tlpRank(own.maxTlp) && other.grants.every(isHeld);
+}
+
+export function lowerCeiling(a: TlpLevel, b: TlpLevel): TlpLevel {
+  return tlpRank(a) <= tlpRank(b) ? a : b;
+}
+
+function holds(
+  { grants }: Clearance,
+  name: string,
+  right: Right,
+  collections: readonly Collection[],
+): boolean {
+  const named =
+    name === '*' ? undefined : collections.find((each) => grantCovers({ collection: name }, each));
+  return grants.some(
+    (grant) =>
+      grant.rights.includes(right) &&
+      (named ? grantCovers(grant, named) : ['*', name].includes(grant.collection)),
+  );
+}

@@ -1,0 +1,171 @@
+import { Command } from 'commander';
+import { parseGrants } from '../../access/account-input.js';
+import { grantCovers } from '../../access/caller.js';
+import { DAY } from '../../clock/duration.js';
+import { duration } from '../../config/parsers.js';
+import { UserError } from '../../errors/user-error.js';
+import {
+  type AccountChange,
+  type AccountView,
+  addAccount,
+  changeAccount,
+  removeAccount,
+  requireAccount,
+  rotateSecret,
+  viewOf,
+} from '../../operations/accounts.js';
+import { announceNew } from '../../operations/missing-database.js';
+import type { Context } from '../../operations/operation.js';
+import { listAccounts } from '../../store/accounts/accounts.js';
+import { listCollections } from '../../store/collections.js';
+import type { Store } from '../../store/store.js';
+import { argumentOf } from '../arguments.js';
+import { bridgeCommand, columns, print, withStore } from '../command.js';
+import { asOperator } from '../operator.js';
+import { changeOf, parseExpiry, withAccountFlags } from './account-flags.js';
+
+const SHOWN_ONCE = 'The secret is shown this once. Send it as the Basic password, or with Bearer or Token.';
+
+export function accountCommand(): Command {
+  const commands = [
+    add(),
+    list(),
+    show(),
+    withAccountFlags(
+      changing(
+        'set',
+        'Change an account. Addresses and certificates replace the old ones; grants on other collections stay',
+        changeOf,
+      ),
+    ),
+    changing('grant', 'Set its rights in some collections', ({ processedArgs: [, grants] }) => ({
+      grants,
+    })).argument('<GRANT...>', "COLLECTION:RIGHTS, as in '*:read,write'"),
+    changing('revoke', 'End its grants for some collections', ({ processedArgs: [, revoke] }) => ({
+      revoke,
+    })).argument('<COLLECTION...>', 'An id, an alias or *'),
+    changing('disable', 'Refuse its logins until it is enabled', () => ({ disabled: true })),
+    changing('enable', 'Accept its logins again', () => ({ disabled: false })),
+    changing('expire', 'Set when it stops working', ({ processedArgs: [, when = Date.now()] }) => ({
+      expiresAt: when === 'never' ? null : when,
+    })).argument('[WHEN]', 'A date, a duration from now, or never (default: now)', parseExpiry),
+    rotate(),
+    remove(),
+  ];
+  const account = new Command('account').description('Manage the accounts of TAXII clients and operators');
+  for (const command of commands) account.addCommand(command);
+  return account;
+}
+
+function add(): Command {
+  return withAccountFlags(
+    onAccount('add', 'Create an account and print its secret', async (context, name, command) => {
+      const change = changeOf(command);
+      const issued = await addAccount(context, { name, ...change });
+      print(command, issued, [...columns(Object.entries(issued)), '', SHOWN_ONCE]);
+      if (!change.grants && !change.operator) warn(`${name} can read nothing until you run: account grant`);
+      await warnOfUnknownCollections(context.store, change);
+    }),
+  );
+}
+
+function list(): Command {
+  const command = bridgeCommand('list', 'List the accounts');
+  return command.action(() =>
+    withStore(command, async (store) => {
+      const views = (await listAccounts(store.read)).map((account) => viewOf(account, Date.now()));
+      const rows = views.map(({ name, state, maxTlp, operator, grants }) => [
+        name,
+        state,
+        maxTlp,
+        operator ? 'yes' : '',
+        grants.join(' '),
+      ]);
+      const table = columns([['NAME', 'STATE', 'MAX TLP', 'OPERATOR', 'GRANTS'], ...rows]);
+      print(command, views, views.length > 0 ? table : 'There are no accounts. Create one with: account add');
+    }),
+  );
+}
+
+function show(): Command {
+  return onAccount('show', 'Show an account', async (context, name, command) =>
+    printAccount(command, viewOf(await requireAccount(context.store.read, name), Date.now())),
+  );
+}
+
+function rotate(): Command {
+  return onAccount('rotate', 'Issue a new secret', async (context, name, command) => {
+    const overlap: number = command.getOptionValue('overlap') ?? DAY;
+    const issued = await rotateSecret(context, name, overlap);
+    const { oldSecretEndsAt, ...credentials } = issued;
+    const old = oldSecretEndsAt ? `works until ${oldSecretEndsAt}` : 'no longer works';
+    print(command, issued, [...columns(Object.entries(credentials)), '', SHOWN_ONCE, `The old one ${old}.`]);
+  }).option(
+    '--overlap <DURATION>',
+    'How long the old secret still works; 0 after a leak (default 1d)',
+    argumentOf(duration()),
+  );
+}
+
+function remove(): Command {
+  return onAccount('remove', 'Delete an account. What it pushed stays', async (context, name, command) => {
+    const removed = await removeAccount(context, name);
+    print(command, { name: removed.name, removed: true }, `Removed ${removed.name}.`);
+  });
+}
+
+function changing(verb: string, description: string, read: (command: Command) => AccountChange): Command {
+  return onAccount(verb, description, async (context, name, command) => {
+    const change = read(command);
+    if (Object.values(change).every((value) => value === undefined)) {
+      throw new UserError(`Say what to change. See: account ${verb} --help`, 'invalid');
+    }
+    printAccount(command, await changeAccount(context, name, change));
+    await warnOfUnknownCollections(context.store, change);
+  });
+}
+
+function onAccount(
+  verb: string,
+  description: string,
+  work: (context: Context, name: string, command: Command) => Promise<void>,
+): Command {
+  const command = bridgeCommand(verb, description).argument('<NAME>', 'The name of the account');
+  return command.action((name: string) =>
+    asOperator(command, (context) => work(context, name, command), verb === 'add' ? announceNew : undefined),
+  );
+}
+
+function printAccount(command: Command, view: AccountView): void {
+  const rows = [
+    ['name', view.name],
+    ['state', view.state],
+    ['grants', view.grants.join(' ') || 'none'],
+    ['max TLP', view.maxTlp],
+    ['operator', view.operator ? 'yes' : 'no'],
+    ['empty objects', view.emptyObjects ? 'yes' : 'no'],
+    ['live only', view.liveOnly ? 'yes' : 'no'],
+    ['rate limit', view.rateLimit === null ? "the server's" : view.rateLimit || 'none'],
+    ['allowed from', view.allowlist.join(' ') || 'any address'],
+    ['certificates', view.certificates.join(', ') || 'none'],
+    ['created', view.createdAt],
+    ['expires', view.expiresAt ?? 'never'],
+    ...(view.oldSecretEndsAt ? [['old secret ends', view.oldSecretEndsAt]] : []),
+  ];
+  print(command, view, columns(rows));
+}
+
+/** Not an error: a grant may be made before its collection is first seen. */
+async function warnOfUnknownCollections(store: Store, { grants = [] }: AccountChange): Promise<void> {
+  const collections = await listCollections(store.read);
+  if (collections.length === 0) return;
+  for (const grant of parseGrants(grants)) {
+    if (!collections.some((collection) => grantCovers(grant, collection))) {
+      warn(`no collection has the id or alias ${grant.collection} yet; the grant applies once one does`);
+    }
+  }
+}
+
+function warn(message: string): void {
+  process.stderr.write(`warning: ${message}\n`);
+}

@@ -1,0 +1,149 @@
+import { randomUUID } from 'node:crypto';
+import { keptMappings } from '../config/kept.js';
+import { camelCase, collectionEntry } from '../config/settings/collections.js';
+import { UserError } from '../errors/user-error.js';
+import { applyEnclaves } from '../service/pull/enclaves/apply.js';
+import type { Collection } from '../store/collections.js';
+import { collectionSettings, listCollections, saveCollection } from '../store/collections.js';
+import type { Definitions } from '../store/definitions.js';
+import { writeDefinitions } from '../store/definitions.js';
+import { isNamedBy, type KnownEnclave, listEnclaves } from '../store/facts/enclaves.js';
+import { isSourceKnown } from '../store/facts/values.js';
+import type { Db } from '../store/store.js';
+import { type ViewDefinitions, withDefinedViews } from '../views/configure.js';
+import type { Changes } from './definitions.js';
+import { changedEntry, checkAlias, reconfigure } from './definitions.js';
+import type { Context } from './operation.js';
+import { requireCollection } from './operation.js';
+
+/** The other keys of `collections` are about the service. */
+const LOCAL_KEYS = ['expose', 'title', 'alias', 'description', 'default-tlp', 'anonymous-read'];
+
+/** A collection with no enclave behind it. What is posted there is served, and delivered nowhere. */
+export function addCollection(context: Context, alias: string, changes: Changes): Promise<Collection> {
+  return reconfigure(context, async (tx, audit, definitions, kept) => {
+    const collection = await saveLocal(tx, definitions, kept.views, randomUUID(), { ...changes, alias });
+    await audit('collection-added', { alias: collection.alias, settings: changes }, collection);
+    return collection;
+  });
+}
+
+/** It holds for requests at once. The server republishes what it affects. */
+export function setCollection(context: Context, name: string, changes: Changes): Promise<Collection> {
+  return reconfigure(context, async (tx, audit, definitions, kept) => {
+    const collection = await requireCollection(tx, context.operator, name);
+    const { id, kind } = collection;
+    if (kind === 'view')
+      throw new UserError(`${collection.alias} is a view. Change it with \`view set\`.`, 'invalid');
+    await audit('collection-changed', { changes }, collection);
+    if (changes.alias !== undefined && changes.alias !== collection.alias)
+      await requireNoViewByAlias(tx, kept.views, collection);
+    if (kind === 'local') return saveLocal(tx, definitions, kept.views, id, changes);
+
+    const enclaves = await listEnclaves(tx);
+    const own = enclaves.filter((enclave) => enclave.collection.id === id);
+    const inFile = Object.entries(kept.collections).filter(([key]) =>
+      own.some((enclave) => isNamedBy(enclave, key)),
+    );
+    const owned = Object.keys(changes).find((key) => inFile.some(([, entry]) => camelCase(key) in entry));
+    if (owned)
+      throw new UserError(
+        `${kept.owners.collections} sets ${owned} for ${collection.alias}. Change it there.`,
+        'conflict',
+      );
+
+    const entry = changedEntry(collectionEntry, definitions.collections[id]?.written, changes);
+    if (changes['score-sources']) await requireKnownSources(tx, entry.parsed.scoreSources ?? [], enclaves);
+    if (changes.alias) checkAlias(String(changes.alias), await othersThan(tx, id, kept.views));
+    await writeDefinitions(tx, { ...definitions, collections: { ...definitions.collections, [id]: entry } });
+    // How far back to read is the server's setting, and it extends the backfill when it sees this change.
+    const parts = {
+      mappings: await keptMappings(tx),
+      settings: { collections: kept.collections, backfill: 0 },
+    };
+    await applyEnclaves(tx, parts, enclaves, context.clock.now());
+    return requireCollection(tx, context.operator, id);
+  });
+}
+
+/** A view that lost its source would revoke all that it has served. */
+async function requireNoViewByAlias(
+  tx: Db,
+  configured: ViewDefinitions,
+  { id, alias }: Collection,
+): Promise<void> {
+  const views = Object.entries(await withDefinedViews(tx, configured)).filter(([, { from }]) =>
+    from.includes(alias),
+  );
+  if (views.length > 0)
+    throw new UserError(
+      `These views draw on it as ${alias}: ${views.map(([name]) => name).join(', ')}. Name it there by its id, ${id}, first.`,
+      'conflict',
+    );
+}
+
+/** A mistyped source would leave every value unscored, and so empty the views that ask for a confidence. */
+async function requireKnownSources(
+  tx: Db,
+  names: readonly string[],
+  enclaves: readonly KnownEnclave[],
+): Promise<void> {
+  for (const name of names)
+    if (
+      !enclaves.some((enclave) => isNamedBy(enclave, name.toLowerCase())) &&
+      !(await isSourceKnown(tx, name))
+    )
+      throw new UserError(
+        `--score-sources: no enclave is named ${JSON.stringify(name)}, and no such source has scored a value.`,
+        'invalid',
+      );
+}
+
+async function saveLocal(
+  tx: Db,
+  definitions: Definitions,
+  views: ViewDefinitions,
+  id: string,
+  changes: Changes,
+): Promise<Collection> {
+  const foreign = Object.keys(changes).find((key) => !LOCAL_KEYS.includes(key));
+  if (foreign)
+    throw new UserError(
+      `--${foreign} is about the service, and a local collection has no enclave. It takes ${LOCAL_KEYS.join(', ')}.`,
+      'invalid',
+    );
+  const others = await othersThan(tx, id, views);
+  const alias = checkAlias(
+    String({ ...definitions.collections[id]?.written, ...changes }.alias ?? ''),
+    others,
+  );
+  const entry = changedEntry(collectionEntry, definitions.collections[id]?.written, changes);
+  const { expose = true, title = alias, description = null, ...settings } = entry.parsed;
+  // Some clients pick a collection by its title.
+  if (others.some((other) => other.title.toLowerCase() === title.toLowerCase()))
+    throw new UserError(
+      `Another collection has the title ${JSON.stringify(title)}. Give --title.`,
+      'conflict',
+    );
+  await writeDefinitions(tx, { ...definitions, collections: { ...definitions.collections, [id]: entry } });
+  return saveCollection(tx, {
+    ...{ id, alias, title, description, exposed: expose, settings: collectionSettings.parse(settings) },
+    kind: 'local',
+    enclaveId: null,
+    enclaveType: null,
+    upstream: { read: true, create: true, update: true },
+  });
+}
+
+/** With the file's views that have yet to be created, and the default aliases that enclaves may return to. */
+async function othersThan(
+  tx: Db,
+  id: string,
+  views: ViewDefinitions,
+): Promise<Pick<Collection, 'alias' | 'title'>[]> {
+  const slugs = (await listEnclaves(tx))
+    .filter(({ collection }) => collection.id !== id)
+    .map(({ slug }) => slug);
+  const collections = (await listCollections(tx)).filter((other) => other.id !== id);
+  return [...collections, ...[...slugs, ...Object.keys(views)].map((alias) => ({ alias, title: '' }))];
+}

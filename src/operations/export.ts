@@ -1,0 +1,225 @@
+import { closest } from 'fastest-levenshtein';
+import { lowerCeiling } from '../access/clearance.js';
+import { UserError } from '../errors/user-error.js';
+import { writeBundle } from '../formats/bundle.js';
+import type { ValueFormat } from '../formats/values.js';
+import { VALUE_FORMATS } from '../formats/values.js';
+import { isoTime } from '../formats/words.js';
+import { markingOf, readMentions, strictestMarking } from '../ledger/reader.js';
+import type { Mappings } from '../mapping/tables/mappings.js';
+import { valuesOfIndicator } from '../mapping/values/stix-values.js';
+import type { StixObject } from '../stix/object.js';
+import { stringsOf } from '../stix/object.js';
+import type { TlpLevel } from '../stix/tlp.js';
+import { tlpRank } from '../stix/tlp.js';
+import { type Collection, isRemovedView } from '../store/collections.js';
+import type { StoredVersion, VersionHead } from '../store/ledger/lookup.js';
+import { readInBatches, readVersions } from '../store/ledger/lookup.js';
+import { readManifestPage } from '../store/ledger/page.js';
+import type { LedgerQuery } from '../store/ledger/query.js';
+import type { Db } from '../store/store.js';
+import { loadSuppressions } from '../store/suppressions/load.js';
+import { readSnapshot } from '../store/transfer/snapshot.js';
+import type { Mention, State } from '../values/standing.js';
+import { mentionOf, standingOf, stateOfObject } from '../values/standing.js';
+import { writeWhole } from './files.js';
+import type { Context } from './operation.js';
+import { currentIndex, requireCollection } from './operation.js';
+
+const OBJECTS_AT_ONCE = 500;
+
+export interface ExportRequest {
+  readonly collection: string;
+  readonly format: 'bundle' | keyof typeof VALUE_FORMATS;
+  /** Undefined for standard output. */
+  readonly output: string | undefined;
+  readonly maxTlp: TlpLevel;
+  /** STIX types in a bundle, and otherwise types of value. */
+  readonly types: readonly string[] | undefined;
+  readonly minConfidence: number;
+  readonly activeOnly: boolean;
+}
+
+export interface ExportSummary {
+  collection: string;
+  format: string;
+  /** Objects in a bundle, and otherwise values. */
+  written: number;
+  strictestTlp: TlpLevel | null;
+  /** Among those written. */
+  inactive: Partial<Record<State, number>>;
+  leftOut: Partial<Record<State | 'low-confidence' | 'no-single-value', number>>;
+}
+
+/** One export under way. */
+interface Run {
+  readonly db: Db;
+  readonly collection: Collection;
+  readonly request: ExportRequest;
+  readonly summary: ExportSummary;
+  readonly now: number;
+}
+
+/** Writes one moment of a collection, so that a value revoked meanwhile is neither listed twice nor missed. */
+export async function exportCollection(
+  context: Context,
+  mappings: Mappings,
+  request: ExportRequest,
+): Promise<ExportSummary> {
+  const { format } = request;
+  if (format !== 'bundle') {
+    checkTypes(mappings, request.types);
+    await currentIndex(context);
+  }
+  return readSnapshot(context.store, async (db) => {
+    const collection = await requireCollection(db, context.operator, request.collection);
+    if (isRemovedView(collection))
+      throw new UserError(
+        `The view ${collection.alias} was removed, so what it holds is out of date.`,
+        'not-found',
+      );
+    const summary = {
+      collection: collection.alias,
+      format,
+      written: 0,
+      strictestTlp: null,
+      inactive: {},
+      leftOut: {},
+    };
+    const maxTlp = lowerCeiling(request.maxTlp, context.operator.maxTlp);
+    const run = { db, collection, request: { ...request, maxTlp }, summary, now: context.clock.now() };
+    await writeWhole(
+      request.output,
+      format === 'bundle' ? writeBundle(objectsOf(run)) : linesFor(run, mappings, VALUE_FORMATS[format]),
+    );
+    return summary;
+  });
+}
+
+async function* objectsOf(run: Run): AsyncGenerator<string[]> {
+  for await (const versions of versionsOf(run.db, queryOf(run, run.request.types))) {
+    yield versions.flatMap((version) => {
+      const object: StixObject = JSON.parse(version.json);
+      const confidence = object.type === 'indicator' ? Number(object.confidence ?? 0) : 100;
+      return admits(run, stateOfObject(object, run.now), confidence, markingOf(version, run.collection))
+        ? version.json
+        : [];
+    });
+  }
+}
+
+/** A line for each value, where its first indicator stands, with its standing among all that name it here. */
+async function* linesFor(run: Run, mappings: Mappings, format: ValueFormat): AsyncGenerator<string> {
+  const { db, collection, request, summary, now } = run;
+  const reader = {
+    collections: new Map([[collection.key, collection]]),
+    ceiling: request.maxTlp,
+    seesWithheld: () => false,
+  };
+  const suppressions = await loadSuppressions(db);
+  const written = new Set<string>();
+  yield format.header;
+  for await (const versions of versionsOf(db, queryOf(run, ['indicator']))) {
+    const named = versions.flatMap((version) => {
+      const object: StixObject = JSON.parse(version.json);
+      const values = valuesOfIndicator(mappings, object);
+      if (values.length === 0)
+        summary.leftOut['no-single-value'] = (summary.leftOut['no-single-value'] ?? 0) + 1;
+      return values
+        .filter(({ type }) => request.types?.includes(type) ?? true)
+        .map((value) => ({ ...value, version, object }));
+    });
+    const indexed = await readMentions(
+      db,
+      reader,
+      named.map(({ key }) => key),
+    );
+    const lines: string[] = [];
+    for (const { key, type, value, version, object } of named) {
+      if (written.has(`${type} ${key}`)) continue;
+      written.add(`${type} ${key}`);
+      // The indicator speaks for itself, since the snapshot may be a moment newer than the index.
+      const own = { ...version, ...mentionOf(object) };
+      const others = (indexed.get(key) ?? []).filter(
+        (each) =>
+          each.type === type &&
+          each.dateAdded !== own.dateAdded &&
+          (each.role === 'indicated' || each.role === 'benign'),
+      );
+      const mentions = [own, ...others];
+      const suppression = mentions.every(({ revoked }) => revoked) ? undefined : suppressions.covering(key);
+      const { state, grounds, validity } = standingOf<Mention & Pick<VersionHead, 'dateAdded' | 'tlpRank'>>(
+        mentions,
+        suppression,
+        now,
+      );
+      const [best = own] = grounds;
+      const tlp = strictestMarking(grounds, collection);
+      if (!admits(run, state, best.confidence ?? 0, tlp)) continue;
+      const shown: StixObject =
+        best === own
+          ? object
+          : JSON.parse((await readVersions(db, [best.dateAdded]))[0]?.json ?? version.json);
+      const { name, id, modified, confidence } = shown;
+      lines.push(
+        format.line({
+          ...{ value, type, status: state, confidence, tlp, name, id, modified },
+          valid_from: validity && validity.from !== best.from ? isoTime(validity.from) : shown.valid_from,
+          valid_until:
+            validity && validity.until !== best.until ? isoTime(validity.until) : shown.valid_until,
+          labels: stringsOf(shown.labels).join('|'),
+        }),
+      );
+    }
+    yield lines.join('');
+  }
+}
+
+/** Whether something is written. Either way it is counted. */
+function admits({ request, summary }: Run, state: State, confidence: number, tlp: TlpLevel): boolean {
+  const isOut = state === 'suppressed' || (request.activeOnly && state !== 'active');
+  // Whoever took an earlier export needs a revocation, whatever its confidence has become.
+  const reason = isOut
+    ? state
+    : state !== 'revoked' && confidence < request.minConfidence && 'low-confidence';
+  if (reason) {
+    summary.leftOut[reason] = (summary.leftOut[reason] ?? 0) + 1;
+    return false;
+  }
+  summary.written++;
+  if (state !== 'active') summary.inactive[state] = (summary.inactive[state] ?? 0) + 1;
+  if (!summary.strictestTlp || tlpRank(tlp) > tlpRank(summary.strictestTlp)) summary.strictestTlp = tlp;
+  return true;
+}
+
+function queryOf(
+  { collection: { key, settings }, request }: Run,
+  types: readonly string[] | undefined,
+): LedgerQuery {
+  return {
+    collection: key,
+    ceiling: request.maxTlp,
+    defaultTlp: settings.defaultTlp,
+    versions: ['last'],
+    types,
+  };
+}
+
+async function* versionsOf(db: Db, query: LedgerQuery): AsyncGenerator<StoredVersion[]> {
+  for (let after = 0; ; ) {
+    const page = await readManifestPage(db, query, { after, limit: OBJECTS_AT_ONCE });
+    if (!page) return;
+    yield* readInBatches(db, page.content);
+    after = page.last;
+  }
+}
+
+function checkTypes(mappings: Mappings, types: readonly string[] | undefined): void {
+  const known = [...mappings.typesByName.keys()];
+  const unknown = types?.find((type) => !known.includes(type));
+  if (unknown === undefined) return;
+  throw new UserError(
+    `No type of value is named ${JSON.stringify(unknown)}; did you mean "${closest(unknown, known)}"? There are: ${known.join(', ')}.`,
+    'invalid',
+  );
+}

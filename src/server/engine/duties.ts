@@ -1,0 +1,78 @@
+import type { Logger } from 'pino';
+import type { Clock } from '../../clock/clock.js';
+import { HOUR, SECOND } from '../../clock/duration.js';
+import { pullSettingsOf } from '../../config/settings/pull.js';
+import type { Settings } from '../../config/table.js';
+import { createIndexer } from '../../ledger/value-index.js';
+import type { Mappings } from '../../mapping/tables/mappings.js';
+import type { Upstream } from '../../service/client/client.js';
+import { createDelivery } from '../../service/delivery/delivery.js';
+import type { Pull } from '../../service/pull/pull.js';
+import { createPull } from '../../service/pull/pull.js';
+import { recheckRestored } from '../../service/pull/restored.js';
+import type { Store } from '../../store/store.js';
+import { HEARTBEAT_INTERVAL, writeHeartbeat } from '../../store/sync/heartbeat.js';
+import { createEnforcer } from '../../suppression/enforce.js';
+import { createViews } from '../../views/views.js';
+import type { Duty } from './loop.js';
+import { prune } from './retention.js';
+
+export interface DutyParts {
+  settings: Settings;
+  store: Store;
+  upstream: Upstream;
+  mappings: Mappings;
+  clock: Clock;
+  logger: Logger;
+  enclavesStamp?: (() => string) | undefined;
+}
+
+export type Duties = Record<
+  | 'enclaves'
+  | 'publish'
+  | 'delivery'
+  | 'restore'
+  | 'index'
+  | 'suppression'
+  | 'views'
+  | 'retention'
+  | 'heartbeat',
+  Duty
+> & { pull: Duty & Pick<Pull, 'hurry'> };
+
+/** The work of the process that holds the sync lock. Each duty runs beside the others. */
+export function createDuties({ settings, upstream, enclavesStamp, ...parts }: DutyParts): Duties {
+  const { store, clock } = parts;
+  const pull = createPull({
+    ...parts,
+    service: upstream.service('pull'),
+    settings: pullSettingsOf(settings),
+  });
+  const delivery = createDelivery({
+    ...parts,
+    service: upstream.service('delivery'),
+    batchQuietMs: settings['batch-quiet'],
+  });
+  let enclaves = enclavesStamp?.();
+  return {
+    // Asking the built-in hub's database costs nothing, so a new enclave need not wait for the next cycle.
+    enclaves: {
+      async run(): Promise<void> {
+        const before = enclaves;
+        enclaves = enclavesStamp?.();
+        if (enclaves !== before) pull.hurry('news');
+      },
+      every: SECOND / 4,
+    },
+    pull: { run: pull.runOnce, hurry: pull.hurry, every: enclavesStamp ? SECOND : 2 * SECOND },
+    // On its own too, so that a withdrawal does not wait for a service that is down.
+    publish: { run: pull.publishOnce, every: SECOND / 2 },
+    delivery: { run: delivery.runOnce, every: SECOND },
+    restore: { run: () => recheckRestored(store, clock.now()), every: 2 * SECOND },
+    suppression: { run: createEnforcer(parts), every: SECOND / 2 },
+    views: { run: createViews({ ...parts, definitions: settings.views }).runOnce, every: SECOND / 2 },
+    index: { run: createIndexer(parts), every: SECOND / 2 },
+    retention: { run: (signal) => prune(store, settings, clock.now(), signal), every: HOUR },
+    heartbeat: { run: () => store.write((tx) => writeHeartbeat(tx, clock.now())), every: HEARTBEAT_INTERVAL },
+  };
+}

@@ -1,0 +1,29 @@
+import { setTimeout } from 'node:timers/promises';
+import type { Settings } from '../../config/table.js';
+import { pruneAudit } from '../../store/audit/audit.js';
+import { writeBatch } from '../../store/ledger/allowance.js';
+import { pruneDepartures } from '../../store/ledger/followers.js';
+import { pruneVersions } from '../../store/ledger/remove.js';
+import { prunePushes } from '../../store/outbox/retention.js';
+import type { Db, Store } from '../../store/store.js';
+
+const ROWS_AT_ONCE = 1000;
+
+/** Deletes what has outlived its retention, in small transactions that leave room for other writers. */
+export async function prune(
+  store: Store,
+  settings: Settings,
+  now: number,
+  signal?: AbortSignal,
+): Promise<void> {
+  const before = now - settings.retention;
+  const steps: ((tx: Db, limit: number) => Promise<number>)[] = [
+    (tx, limit) => pruneVersions(tx, before, limit),
+    (tx, limit) => prunePushes(tx, { before, now, limit }),
+    pruneDepartures,
+    (tx) => pruneAudit(tx, { before: now - settings['audit-retention'] }),
+  ];
+  for (const step of steps) {
+    while (!signal?.aborted && (await writeBatch(store, ROWS_AT_ONCE, step)) > 0) await setTimeout(5);
+  }
+}

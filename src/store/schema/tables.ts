@@ -1,0 +1,19 @@
+import type { AccessTables } from './access.js';
+import type { ConsoleTables } from './console.js';
+import type { CoreTables } from './core.js';
+import type { MarkingTables } from './markings.js';
+import type { PullTables } from './pull.js';
+import type { PushTables } from './push.js';
+import type { ValueTables } from './value-index.js';
+import type { ViewTables } from './views.js';
+
+/** Every table, for Kysely. Each area declares its own beside its migration. */
+export interface Tables
+  extends CoreTables,
+    AccessTables,
+    PushTables,
+    MarkingTables,
+    PullTables,
+    ViewTables,
+    ValueTables,
+    ConsoleTables {}

@@ -1,0 +1,47 @@
+import ipaddr from 'ipaddr.js';
+import { recognise } from './syntaxes.js';
+
+const ADDRESS = /^(?:\d{1,3}(?:\.\d{1,3}){3}|[0-9a-f]*:[0-9a-f:.]+)(?:\/\d{1,3})?$/;
+const HOST = /^(?:[a-z][a-z0-9+.-]*:\/\/)?(?:[^/?#]*@)?(?:\[([0-9a-f:.]+)\]|([^/?#:@\s]+))(?:[:/?#]|$)/;
+
+/** An address or a CIDR block. */
+export interface Network {
+  readonly bytes: readonly number[];
+  /** Of its prefix, in bits. */
+  readonly length: number;
+}
+
+export function readNetwork(key: string): Network | undefined {
+  const [address = '', length] = ADDRESS.test(key) ? key.split('/') : [];
+  if (address === '' || !ipaddr.isValid(address)) return undefined;
+  const bytes = ipaddr.parse(address).toByteArray();
+  const bits = length === undefined ? bytes.length * 8 : Number(length);
+  return bits <= bytes.length * 8 ? { bytes, length: bits } : undefined;
+}
+
+/** The length of its prefix, if the key is a CIDR block's. */
+export function blockLength(key: string): number | undefined {
+  return /\/\d{1,3}$/.test(key) ? readNetwork(key)?.length : undefined;
+}
+
+/** The family and the prefix as binary digits, so that a block's text begins that of every network inside it. */
+export function prefixOf({ bytes, length }: Network): string {
+  const digits = bytes.map((byte) => byte.toString(2).padStart(8, '0')).join('');
+  return `${bytes.length}:${digits.slice(0, length)}`;
+}
+
+/** The key of the block of this length that holds the network. */
+export function enclosingKey({ bytes }: Network, length: number): string {
+  const masked = bytes.map((byte, at) => byte & (0xff00 >> Math.min(Math.max(length - at * 8, 0), 8)));
+  const address = bytes.length === 4 ? masked.join('.') : ipaddr.fromByteArray(masked).toString();
+  return recognise(`${address}/${length}`).value;
+}
+
+/** The host of a domain, URL or mail address, and then each domain above it. */
+export function hostsOf(key: string): string[] {
+  const [, bracketed, plain] = ADDRESS.test(key) ? [] : (HOST.exec(key) ?? []);
+  const host = (bracketed ?? plain)?.replace(/\.$/, '');
+  if (host === undefined || ADDRESS.test(host)) return host ? [host] : [];
+  const labels = host.split('.');
+  return labels.map((_, start) => labels.slice(start).join('.'));
+}
