@@ -16,6 +16,13 @@ export const OPERATOR_ACTIONS = [
   'view-added',
   'view-changed',
   'view-removed',
+  'warninglist-added',
+  'warninglist-removed',
+  'guard-excepted',
+  'guard-restored',
+  'review-approved',
+  'review-rejected',
+  'account-purged',
 ] as const;
 export type OperatorAction = (typeof OPERATOR_ACTIONS)[number];
 
@@ -24,6 +31,7 @@ export const AUDIT_ACTIONS = [
   'push',
   'delete',
   'lookup',
+  'feedback',
   'login-failed',
   'login-throttled',
   'account-added',

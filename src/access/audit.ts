@@ -29,9 +29,9 @@ export interface ReadEvent extends CallerEvent {
   filters: string;
 }
 
-/** A look-up, or something done in the console, with whatever details describe it. */
+/** A look-up, feedback, or something done in the console, with whatever details describe it. */
 interface OperatorEvent extends Omit<CallerEvent, 'collectionId'> {
-  action: OperatorAction | 'lookup';
+  action: OperatorAction | 'lookup' | 'feedback';
   collectionId: string | null;
   [detail: string]: unknown;
 }

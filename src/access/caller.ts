@@ -78,3 +78,9 @@ export function grantCovers(
 ): boolean {
   return named === '*' || named === collection.id || named === collection.alias.toLowerCase();
 }
+
+/** The collections in which the caller has some right, as its grants name them, or by their enclaves' ids. */
+export function grantedCollections({ grants, enclaves }: Caller): string[] {
+  if (enclaves) return [...enclaves].flatMap(([id, { read, write }]) => (read || write ? id : []));
+  return grants.flatMap(({ collection, rights }) => (rights.length > 0 ? collection : []));
+}

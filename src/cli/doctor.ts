@@ -4,6 +4,7 @@ import { systemClock as clock } from '../clock/clock.js';
 import { SECOND } from '../clock/duration.js';
 import { configuredUpstream } from '../config/settings/upstream.js';
 import type { Settings } from '../config/table.js';
+import { proxyFor } from '../http/proxy.js';
 import { hubFile } from '../hub/db/database.js';
 import { loadMappings } from '../mapping/tables/load.js';
 import { checkAddress } from '../server/doctor/check-account.js';
@@ -14,7 +15,6 @@ import { attempt, type Diagnosis, type Report } from '../server/doctor/diagnosis
 import { openLink } from '../server/link.js';
 import { createLogger } from '../server/logger.js';
 import { connectUpstream } from '../service/client/client.js';
-import { proxyFor } from '../service/client/proxy.js';
 import { print, settingsOf } from './command.js';
 import { EXIT } from './exit.js';
 

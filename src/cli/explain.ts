@@ -3,6 +3,7 @@ import { UserError } from '../errors/user-error.js';
 import { tlpName } from '../formats/words.js';
 import { type Explanation, explain, type Finding } from '../operations/explain/explain.js';
 import { describeOrigin, describeScore, describeSuppression } from '../operations/explain/wording.js';
+import { describeFeedback } from '../review/totals.js';
 import { defang } from '../values/fang.js';
 import { columns, print } from './command.js';
 import { EXIT } from './exit.js';
@@ -17,13 +18,14 @@ export function showExplanation(command: Command, text: string, name: string | u
   });
 }
 
-function describe({ value, summary, standing, block, findings, notes }: Explanation): string[] {
+function describe({ value, summary, standing, feedback, block, findings, notes }: Explanation): string[] {
   return [
     defang(value),
     summary,
     ...(standing && findings.length > 0
       ? [`Standing: ${standing.state}. ${standing.reasons.join(' ')}`]
       : []),
+    ...(feedback ? [describeFeedback(feedback)] : []),
     ...(block ? [describeSuppression(block)] : []),
     ...findings.flatMap((finding) => [
       '',

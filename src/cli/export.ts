@@ -27,7 +27,7 @@ interface ExportFlags {
 const HELP = `
 A bundle holds the newest version of each object, revocations included, as a poller would get them.
 CSV has a row for each value, with its standing. It is fit for a blocklist: values that are revoked,
-expired, not yet valid or benign are left out unless you ask for them.
+expired, not yet valid, benign or guarded are left out unless you ask for them.
 A list has those values alone, one a line.
 
 A summary says what was written and what was left out. Without --output it goes to standard error.
@@ -55,7 +55,10 @@ export function exportCommand(): Command {
       'Leave out indicators below this confidence, and unscored ones',
       argumentOf(integer(0, 100)),
     )
-    .option('--active-only', 'Leave out what is revoked, expired, not yet valid or benign (default for CSV)')
+    .option(
+      '--active-only',
+      'Leave out what is revoked, expired, not yet valid or benign, and in CSV what is guarded (default for CSV)',
+    )
     .addOption(
       new Option(
         '--include-inactive',

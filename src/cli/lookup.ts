@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { clip } from '../formats/words.js';
 import type { LookupResult } from '../operations/lookup.js';
+import { describeFeedback } from '../review/totals.js';
 import { defang } from '../values/fang.js';
 import { bridgeCommand, columns, print } from './command.js';
 import { linesOf } from './input.js';
@@ -31,10 +32,15 @@ function rowOf({
   reports,
   moreReports,
   coveredBy,
+  feedback,
 }: LookupResult): (string | number)[] {
   if (value === null || !standing) return [clip(input, 80), 'not a value'];
   const notes = [
-    standing.state === 'suppressed' && standing.reasons[0],
+    ...standing.reasons.filter(
+      (reason, at) =>
+        (standing.state === 'suppressed' && at === 0) || /^(?:It is guarded|Take care)/.test(reason),
+    ),
+    feedback && describeFeedback(feedback),
     reports[0] &&
       `In "${clip(reports[0].title, 60)}"${moreReports || reports.length > 1 ? ' and other reports' : ''}.`,
     coveredBy && `Under ${defang(coveredBy.value)}, which is ${coveredBy.state}.`,

@@ -4,8 +4,10 @@ import { accountCommand } from './account/account.js';
 import { auditCommand } from './audit.js';
 import { backupCommand, moveCommand, restoreBackupCommand } from './backup.js';
 import { collectionCommand } from './collection.js';
+import { contributionsCommand } from './contributions.js';
 import { doctorCommand } from './doctor-command.js';
 import { exportCommand } from './export.js';
+import { guardCommand } from './guard.js';
 import { healthCommand } from './health.js';
 import { hubCommand } from './hub/command.js';
 import { importCommand } from './import.js';
@@ -13,10 +15,12 @@ import { explainCommand, statusCommand } from './inspect-commands.js';
 import { lookupCommand } from './lookup.js';
 import { mappingsCommand } from './mappings.js';
 import { outboxCommand } from './outbox.js';
+import { reviewCommand } from './review.js';
 import { revocationsCommand } from './revocations.js';
 import { serveCommand } from './serve/command.js';
 import { syncCommand } from './sync/sync.js';
 import { viewCommand } from './view.js';
+import { warninglistCommand } from './warninglist.js';
 import { restoreCommand, withdrawCommand } from './withdraw.js';
 
 export function createProgram(): Command {
@@ -33,6 +37,10 @@ export function createProgram(): Command {
   program.addCommand(lookupCommand());
   program.addCommand(collectionCommand());
   program.addCommand(viewCommand());
+  program.addCommand(guardCommand());
+  program.addCommand(warninglistCommand());
+  program.addCommand(reviewCommand());
+  program.addCommand(contributionsCommand());
   program.addCommand(hubCommand());
   program.addCommand(accountCommand());
   program.addCommand(auditCommand());

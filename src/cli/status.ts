@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import { systemClock } from '../clock/clock.js';
 import { formatDuration } from '../clock/duration.js';
-import { ago, isoTime, number } from '../formats/words.js';
+import { ago, counted, isoTime, number } from '../formats/words.js';
 import { type Counts, createCensus } from '../operations/status/census.js';
-import { problemsOf, syncStateOf } from '../operations/status/problems.js';
+import { describeGuarded, describeWaiting, problemsOf, syncStateOf } from '../operations/status/problems.js';
 import { readStatus, type Status, sizeOf } from '../operations/status/status.js';
 import { listWarnings, type SyncWarning } from '../store/sync/warnings.js';
 import { columns, print, withStore } from './command.js';
@@ -50,6 +50,8 @@ function dataOf(status: Status, counts: Counts | undefined, warnings: readonly S
       resetAt: isoTime(resetAt),
     })),
     outbox: { ...outbox, oldestQueuedAt: isoTime(outbox.oldestQueuedAt) },
+    review: { ...status.review, oldestAt: isoTime(status.review.oldestAt) },
+    guarded: status.guarded,
     collections: collections.map(({ collection, standing, backfilling, changedAt }) => ({
       id: collection.id,
       alias: collection.alias,
@@ -82,6 +84,7 @@ function summaryLines(status: Status): string[] {
         (forecast === null ? '' : `, at this pace with ${number(Math.min(forecast, max))} used`),
     ]),
     ['Outbox', `${number(outbox.depth)} waiting${oldest}; ${number(outbox.failures)} refused`],
+    ['Review', describeWaiting(status.review) || 'nothing waits'],
   ]);
 }
 
@@ -106,5 +109,17 @@ function attentionLines(status: Status, warnings: readonly SyncWarning[]): strin
   ]);
   const more = warnings.length > WARNINGS_SHOWN ? ['note: --json lists more notes.'] : [];
   const notes = warnings.slice(0, WARNINGS_SHOWN).map(({ message }) => `note: ${message}`);
-  return ['', ...(problems.length > 0 ? problems : ['Nothing needs attention.']), ...notes, ...more];
+  const guarded = status.guarded
+    .filter(({ enforced }) => enforced)
+    .map(
+      (view) =>
+        `note: Guards keep ${counted(view.count, 'indicator')} out of ${view.view}: ${describeGuarded(view)}.`,
+    );
+  return [
+    '',
+    ...(problems.length > 0 ? problems : ['Nothing needs attention.']),
+    ...guarded,
+    ...notes,
+    ...more,
+  ];
 }

@@ -41,7 +41,7 @@ export function viewCommand(): Command {
         id ?? '',
         definedIn ? `${definedIn} (read-only)` : 'a command',
         Object.entries(settings)
-          .flatMap(([key, value]) => (value === false ? [] : `${key}=${value}`))
+          .flatMap(([key, value]) => (value === false && key !== 'guards' ? [] : `${key}=${value}`))
           .join(' '),
       ]);
       print(

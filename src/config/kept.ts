@@ -3,8 +3,6 @@ import { UserError } from '../errors/user-error.js';
 import type { Mappings } from '../mapping/tables/mappings.js';
 import { type KeptSettings, readKeptSettings } from '../store/kept-settings.js';
 import type { Db } from '../store/store.js';
-import type { ViewDefinitions } from '../views/configure.js';
-import { withDefinedViews } from '../views/configure.js';
 import { variableOf } from './setting.js';
 import { type KeptKey, SETTINGS, type Settings } from './table.js';
 
@@ -58,8 +56,4 @@ export async function keptConfiguration(
     views: SETTINGS.views.schema.parse(kept?.views?.written),
     owners: { collections: ownerOf('collections'), views: ownerOf('views') },
   };
-}
-
-export async function viewsInForce(db: Db): Promise<ViewDefinitions> {
-  return withDefinedViews(db, (await keptConfiguration(db)).views);
 }

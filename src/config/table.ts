@@ -9,6 +9,7 @@ import { pushSettings } from './settings/push.js';
 import { transportSettings } from './settings/transport.js';
 import { upstreamSettings } from './settings/upstream.js';
 import { viewSettings } from './settings/views.js';
+import { webhookSettings } from './settings/webhook.js';
 
 export const SETTINGS = {
   ...coreSettings,
@@ -19,6 +20,7 @@ export const SETTINGS = {
   ...pushSettings,
   ...viewSettings,
   ...consoleSettings,
+  ...webhookSettings,
 } satisfies SettingTable;
 
 export type SettingKey = keyof typeof SETTINGS;

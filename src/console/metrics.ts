@@ -88,7 +88,7 @@ async function admit(
 /** One of a few fixed names, so that callers cannot add series. */
 function routeOf(url: string): string {
   const [, page, resource] = TAXII_PATH.exec(url) ?? [];
-  const top = /^\/(taxii2|intel|console|healthz|readyz|metrics|api|oauth)\b/.exec(url)?.[1];
+  const top = /^\/(taxii2|intel|values|console|healthz|readyz|metrics|api|oauth)\b/.exec(url)?.[1];
   return page ?? resource ?? top ?? 'other';
 }
 
@@ -179,7 +179,20 @@ function defineSync(define: Define, status: Status): void {
   );
 }
 
-function defineQueues(define: Define, { now, outbox, held }: Status): void {
+function defineQueues(define: Define, { now, outbox, held, review, guarded }: Status): void {
+  define('review_items', 'Items that wait for a reviewer', [
+    [review.submissions, { kind: 'submission' }],
+    [review.falsePositives, { kind: 'false-positive' }],
+  ]);
+  define('review_held_objects', 'Objects in the submissions that wait', [[review.objects]]);
+  define('review_oldest_age_seconds', 'How long the oldest item has waited', [
+    [seconds(Math.max(0, now - (review.oldestAt ?? now)))],
+  ]);
+  define(
+    'guarded_indicators',
+    'Indicators that the guards keep out of a view, or would if they were on',
+    guarded.map(({ view, count, enforced }) => [count, { view, enforced: String(enforced) }]),
+  );
   define('outbox_depth', 'Upstream reports that wait to be written', [[outbox.depth]]);
   define('outbox_oldest_age_seconds', 'How long the oldest of them has waited', [
     [seconds(Math.max(0, now - (outbox.oldestQueuedAt ?? now)))],

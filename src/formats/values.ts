@@ -1,4 +1,4 @@
-import { stringify } from 'csv-stringify/sync';
+import { csvLine } from './csv.js';
 
 /** Scripts read these by position: add new ones at the end. */
 const COLUMNS = [
@@ -26,18 +26,7 @@ export interface ValueFormat {
 export const VALUE_FORMATS = {
   csv: {
     header: `${COLUMNS.join(',')}\n`,
-    line: (record) => stringify([COLUMNS.map((column) => cellOf(record[column]))], { escape_formulas: true }),
+    line: (record) => csvLine(COLUMNS.map((column) => record[column])),
   },
   list: { header: '', line: ({ value }) => `${value}\n` },
 } satisfies Record<string, ValueFormat>;
-
-/**
- * One line, so that `cut` and a firewall's own reader cannot take the rest of a name for a value. Where the list
- * separator is `;` a spreadsheet starts a cell there too, so a formula after one is escaped as well.
- */
-function cellOf(content: unknown): string {
-  return String(content ?? '')
-    .replace(/[\p{Cc}\u2028\u2029]+/gu, ' ')
-    .trim()
-    .replace(/;(?=[ "]{0,8}[=+@-])/g, ";'");
-}

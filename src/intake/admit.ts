@@ -1,5 +1,5 @@
-import { randomUUID } from 'node:crypto';
 import { isContainer } from '../mapping/drafts/report.js';
+import type { Flag } from '../mapping/values/guarded.js';
 import { customMarkingRefs } from '../stix/markings.js';
 import type { StixObject } from '../stix/object.js';
 import { formatTimestamp, timestampKey } from '../stix/timestamp.js';
@@ -9,13 +9,16 @@ import { type Raise, raiseRanks } from '../store/ledger/amend.js';
 import { appendVersions, type NewVersion } from '../store/ledger/append.js';
 import { gateBit } from '../store/ledger/gate.js';
 import { withholdObjects } from '../store/ledger/remove.js';
-import { addStatus, detailOf, type Entry, type Group } from '../store/statuses/statuses.js';
-import { noteTrouble } from '../store/statuses/troubles.js';
+import type { Entry } from '../store/statuses/statuses.js';
 import { namesSuppressed, reviewObjects } from '../suppression/withhold.js';
+import type { Guards } from '../values/guards.js';
 import type { Suppressions } from '../values/suppressions.js';
-import type { Candidate, Checked } from './candidates.js';
+import type { Candidate } from './candidates.js';
+import { noteFeedback } from './feedback.js';
+import { describeFlags, flagsOfCandidate } from './flags.js';
 import { History } from './history.js';
-import { judge, type Ruling } from './judge.js';
+import type { Decision } from './judge.js';
+import { judge } from './judge.js';
 import { judgeDefinitions } from './markings/definitions.js';
 import { Meanings } from './markings/meanings.js';
 import { isUntold, loadRanker } from './markings/ranks.js';
@@ -24,18 +27,17 @@ import { MESSAGE } from './messages.js';
 import { carriersOf, claimFromBatches, waitOnAny } from './outbox/carriers.js';
 import { queueChanges, remainsOf } from './outbox/changes.js';
 import { queueEdit } from './outbox/edits.js';
-import { salvageRevocations } from './revocations.js';
+import { noteRepeats } from './repeats.js';
 import type { Change } from './scope.js';
 import { defaultRank, type Scope } from './scope.js';
-import { countEntries, type Fate, failed, Grouping, succeeded, waiting } from './status.js';
+import type { Outcome } from './status.js';
+import { type Fate, failed, succeeded, waiting } from './status.js';
 import { checkWorkload } from './workload.js';
 
-interface Decision {
-  readonly candidate: Candidate;
-  readonly ruling: Ruling;
-  readonly version: string;
-  readonly rank: number | null;
-  readonly doubt: string | undefined;
+/** What is in force for values. */
+export interface Lists {
+  readonly suppressions: Suppressions;
+  readonly guards: Guards;
 }
 
 /** What a request comes to. */
@@ -48,14 +50,14 @@ interface Plan {
   readonly revised: Set<string>;
 }
 
-/** Stores a request's objects, their outbox work and their status. Throws `EnvelopeError`. */
+/** Stores some of a request's objects and their outbox work, and says what became of each. Throws `EnvelopeError`. */
 export async function admit(
   scope: Scope,
-  checked: Checked,
-  suppressions: Suppressions,
-): Promise<{ statusId: string; groups: Group[] }> {
-  const { tx, collection, pusher, now } = scope;
-  const { candidates, invalid } = await salvageRevocations(scope, checked);
+  candidates: readonly Candidate[],
+  { suppressions, guards }: Lists,
+): Promise<Outcome[]> {
+  const { tx, collection, now } = scope;
+  if (candidates.length === 0) return [];
   const history = await History.load(scope, candidates);
   const plan = await decide(scope, history, candidates);
   const { decisions, versions, revised } = plan;
@@ -85,33 +87,35 @@ export async function admit(
     for (const id of await reviewObjects(scope, suppressions, ids)) safelisted.add(id);
   }
   const repeats = await stillPending(scope, decisions);
+  await noteRepeats(scope, history, decisions);
+  const counted = await noteFeedback(scope, history, decisions);
 
-  const statusId = randomUUID();
-  const grouping = new Grouping();
+  const outcomes: Outcome[] = [];
   for (const decision of decisions) {
-    const { object } = decision.candidate;
-    const fate = await fateOf(scope, decision, decision.ruling.kind === 'repeat' ? repeats : fates);
-    const remark = remarkOn(decision, safelisted.has(object.id));
-    const entry: Entry = remark ? [object.id, decision.version, remark] : [object.id, decision.version];
-    grouping.add(statusId, fate, entry);
+    const { candidate, ruling, doubt } = decision;
+    const { id } = candidate.object;
+    const fate = await fateOf(scope, decision, ruling.kind === 'repeat' ? repeats : fates);
+    const isLive = candidate.object.type === 'indicator' && ruling.kind !== 'fail' && !safelisted.has(id);
+    const flags = isLive ? flagsOfCandidate(scope, guards, candidate) : [];
+    const remark = remarkOn(
+      decision,
+      flags,
+      safelisted.has(id) ? MESSAGE.safelisted : counted.get(candidate),
+    );
+    const isNews = ruling.kind === 'shadow' || (ruling.kind === 'store' && ruling.isNewest);
+    const guard = isNews ? flags.find(({ action }) => action === 'guard') : undefined;
+    const entry: Entry = remark ? [id, decision.version, remark] : [id, decision.version];
+    outcomes.push({
+      candidate,
+      fate,
+      entry,
+      doubt,
+      guard,
+      isKnown: history.stored.has(id),
+      isStored: ruling.kind === 'store',
+    });
   }
-  for (const entry of invalid) grouping.add(statusId, failed(''), entry);
-
-  const { groups } = grouping;
-  await noteTroubles(scope, groups, decisions);
-  await addStatus(
-    tx,
-    {
-      id: statusId,
-      collection: collection.key,
-      account: pusher.id,
-      pusher: JSON.stringify(pusher),
-      requested_at: now,
-      completed_at: groups.some((group) => group.wait) ? null : now,
-    },
-    groups,
-  );
-  return { statusId, groups };
+  return outcomes;
 }
 
 /** Judges the candidates in order, each against the collection and those before it. */
@@ -214,33 +218,20 @@ async function tighten(scope: Scope, history: History, { raises, changes }: Plan
   );
 }
 
-function remarkOn({ candidate, ruling, doubt }: Decision, isSafelisted: boolean): string {
+function remarkOn(
+  { candidate, ruling, doubt }: Decision,
+  flags: readonly Flag[],
+  other: string | undefined,
+): string {
   const remarks = [
     ruling.kind === 'tighten' && MESSAGE.tightened,
     ruling.kind === 'tighten' && ruling.rest?.kind === 'repeat' && ruling.rest.message,
     doubt && `It counts as TLP:RED, because ${doubt}.`,
-    isSafelisted && MESSAGE.safelisted,
+    other,
+    flags.length > 0 && describeFlags(flags),
     candidate.note,
   ];
   return remarks.filter(Boolean).join(' ');
-}
-
-/** MISP and OpenCTI never read a status, so the operator may be the only one to learn of these. */
-async function noteTroubles(
-  { tx, collection, pusher, now }: Scope,
-  groups: readonly Group[],
-  decisions: readonly Decision[],
-): Promise<void> {
-  const whose = { collection: collection.key, account: pusher.id, account_name: pusher.name, last_at: now };
-  const failure = groups.find(({ outcome }) => outcome === 'failure');
-  if (failure?.entries[0]) {
-    const { id, message } = detailOf(failure.message, failure.entries[0]);
-    const count = countEntries(groups).failure;
-    await noteTrouble(tx, { ...whose, kind: 'failed', count, example: `${id}: ${message}` });
-  }
-  const doubts = decisions.flatMap(({ doubt }) => doubt ?? []);
-  if (doubts[0])
-    await noteTrouble(tx, { ...whose, kind: 'unread-marking', count: doubts.length, example: doubts[0] });
 }
 
 /** A repeat is pending for as long as the original is. */

@@ -44,6 +44,19 @@ export function jsonOf({ object, exactJson }: Candidate): string {
   return exactJson ?? JSON.stringify(object);
 }
 
+/** The candidate that a text was, which has been checked before. */
+export function candidateOf(mappings: Mappings, json: string): Candidate {
+  const object: StixObject = JSON.parse(json);
+  const exactJson = JSON.stringify(object) === json ? undefined : json;
+  return {
+    object,
+    exactJson,
+    version: versionOf(object),
+    values: valuesOfObject(mappings, object),
+    note: undefined,
+  };
+}
+
 export interface Checked {
   readonly candidates: readonly Candidate[];
   readonly invalid: readonly Entry[];

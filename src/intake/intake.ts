@@ -1,13 +1,15 @@
 import { setImmediate } from 'node:timers/promises';
+import { recordCall } from '../review/feedback.js';
+import { loadContributors } from '../store/accounts/contributors.js';
 import { findCollection } from '../store/collections.js';
 import type { Db } from '../store/store.js';
-import { loadSuppressions } from '../store/suppressions/load.js';
-import type { Suppressions } from '../values/suppressions.js';
-import { admit } from './admit.js';
+import type { Lists } from './admit.js';
 import { type Checked, checkObjects } from './candidates.js';
 import { EnvelopeError, readEnvelope } from './envelope.js';
+import { admitOrHold } from './hold.js';
 import { reviewMarkings } from './markings/recheck.js';
 import { MESSAGE } from './messages.js';
+import { admitOrphans, knownIds, loadLists } from './release.js';
 import { type Removal, removeObject } from './remove.js';
 import type {
   Intake,
@@ -17,18 +19,19 @@ import type {
   RemoveRequest,
   RemoveResult,
 } from './requests.js';
+import { salvageRevocations } from './revocations.js';
 import { inScope } from './scope.js';
-import { countEntries, renderStatus } from './status.js';
+import { countEntries, recordStatus, renderStatus } from './status.js';
 import { withinAllowance } from './workload.js';
 
 const NO_COLLECTION = { kind: 'refused', status: 404, reason: 'There is no such collection.' } as const;
 
 export function createIntake(parts: IntakeParts): Intake {
   const { store, mappings, clock, logger, batchQuietMs: quietMs } = parts;
-  let known: Suppressions | undefined;
+  let known: Lists | undefined;
 
-  async function currentSuppressions(db: Db): Promise<Suppressions> {
-    known = await loadSuppressions(db, known);
+  async function currentLists(db: Db): Promise<Lists> {
+    known = await loadLists(db, mappings, known);
     return known;
   }
 
@@ -46,11 +49,22 @@ export function createIntake(parts: IntakeParts): Intake {
           return { kind: 'refused', status: 422, reason: MESSAGE.cannotCreate };
         }
         const now = clock.now();
-        const suppressions = await currentSuppressions(tx);
-        const { statusId, groups } = await inScope(
-          { tx, collection, pusher, mappings, now, quietMs },
-          (scope) => admit(scope, checked, suppressions),
-        );
+        const account = (await loadContributors(tx)).get(pusher.id);
+        // A request that was on its way must not bring back what a purge has just taken.
+        if (account?.removedAt) return NO_COLLECTION;
+        const lists = await currentLists(tx);
+        const setting = { tx, collection, pusher, mappings, now, quietMs };
+        const { statusId, groups, ids } = await inScope(setting, async (scope) => {
+          const { candidates, invalid } = await salvageRevocations(scope, checked);
+          const outcomes = await admitOrHold(
+            scope,
+            candidates,
+            lists,
+            pusher.trusted ?? account?.trusted ?? false,
+          );
+          return { ...(await recordStatus(scope, outcomes, invalid)), ids: knownIds(outcomes) };
+        });
+        await admitOrphans(setting, ids, lists);
         const counts = countEntries(groups);
         await parts.onAccepted?.(tx, { statusId, counts });
         return {
@@ -67,11 +81,11 @@ export function createIntake(parts: IntakeParts): Intake {
     return store.write(async (tx) => {
       const collection = await findCollection(tx, request.collectionId);
       if (!collection) return NO_COLLECTION;
-      const suppressions = await currentSuppressions(tx);
-      return inScope(
-        { tx, collection, pusher: request.pusher, mappings, now: clock.now(), quietMs },
-        (scope) => removeObject(scope, request, suppressions),
-      );
+      const lists = await currentLists(tx);
+      const setting = { tx, collection, pusher: request.pusher, mappings, now: clock.now(), quietMs };
+      const removal = await inScope(setting, (scope) => removeObject(scope, request, lists.suppressions));
+      if (removal.kind === 'removed') await admitOrphans(setting, [request.objectId], lists);
+      return removal;
     });
   }
 
@@ -100,6 +114,8 @@ export function createIntake(parts: IntakeParts): Intake {
       }
       return result;
     },
+
+    report: (call) => store.write((tx) => recordCall(tx, call, clock.now())),
 
     async remove(request): Promise<RemoveResult> {
       let removal = await removeSome(request);

@@ -31,6 +31,15 @@ export type Ruling =
   | { readonly kind: 'edit'; readonly published: Known }
   | { readonly kind: 'fail'; readonly reason: string };
 
+export interface Decision {
+  readonly candidate: Candidate;
+  readonly ruling: Ruling;
+  readonly version: string;
+  /** Of its own marking. */
+  readonly rank: number | null;
+  readonly doubt: string | undefined;
+}
+
 const COMMON_TYPES = ['marking-definition', 'identity', 'extension-definition'];
 
 const fail = (reason: string): Ruling => ({ kind: 'fail', reason });

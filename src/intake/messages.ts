@@ -1,6 +1,12 @@
 /** What a status tells the pusher. None of it names another account, or an object that the pusher did not send. */
 export const MESSAGE = {
   waiting: 'Stored, and waiting to be sent to the service.',
+  held: 'Held for review: it is on disk, and reaches nobody until a reviewer approves it.',
+  rejected: 'Rejected by a reviewer:',
+  overtaken: 'It was held for review until a later version or a revocation came, and is not served.',
+  deletedWhileHeld: 'It was deleted while it was held for review.',
+  feedback: 'It counts as feedback on the values that it is about.',
+  tooWide: 'It does not count as feedback, since it is about more than 100 values.',
   cannotCreate: 'The bridge may not create reports behind this collection.',
   local: 'Kept; this collection has no enclave behind it, so nothing is sent.',
   noEquivalent: 'Kept and served; the service has no equivalent.',

@@ -1,19 +1,26 @@
 import { isContainer } from '../mapping/drafts/report.js';
+import { forgetFeedback } from '../review/feedback.js';
 import { typeOfId, uuidOfId } from '../stix/identifier.js';
+import { isTimestamp, timestampKey } from '../stix/timestamp.js';
 import { bySize } from '../store/ledger/allowance.js';
 import { findVersions, type VersionHead } from '../store/ledger/lookup.js';
 import { removeVersions } from '../store/ledger/remove.js';
+import { deleteRepeats } from '../store/ledger/repeats.js';
 import { selectVersions } from '../store/ledger/selector.js';
 import { setMembers } from '../store/outbox/members.js';
 import { addValues, updateValues } from '../store/outbox/values.js';
+import { waitingBy } from '../store/review/held.js';
 import { reviewObjects } from '../suppression/withhold.js';
 import type { Suppressions } from '../values/suppressions.js';
+import { MESSAGE } from './messages.js';
 import { moveToBatches, ownValues, unsentMembers } from './outbox/carriers.js';
 import { queueAsStored, remainsOf } from './outbox/changes.js';
 import { queueDeletion } from './outbox/edits.js';
 import { valueRow } from './outbox/placement.js';
+import { settleHeld } from './release.js';
 import type { RemoveRequest, RemoveResult } from './requests.js';
 import { isInReach, reachOf, type Scope } from './scope.js';
+import { failed } from './status.js';
 
 /** `rest` names the versions that are left for another transaction, where all would be too much for one. */
 export type Removal = RemoveResult & { readonly rest?: readonly string[] };
@@ -32,6 +39,18 @@ export async function removeObject(
   );
   const doomed = selectVersions(visible, selector);
   const newest = stored.at(-1);
+  const held = (await waitingBy(tx, 'id', [id])).filter(
+    (row) =>
+      row.account === pusher.id &&
+      row.collection === collection.key &&
+      selector.some(
+        (term) =>
+          term === 'all' ||
+          (isTimestamp(term) ? timestampKey(term) === timestampKey(row.version ?? term) : !newest),
+      ),
+  );
+  await settleHeld(tx, held, () => ({ fate: failed(MESSAGE.deletedWhileHeld) }), now);
+  if (held.length > 0 && doomed.length === 0) return { kind: 'removed', versions: held.length };
   if (!newest || doomed.length === 0) {
     return { kind: 'refused', status: 404, reason: 'The collection has no such object or version.' };
   }
@@ -55,6 +74,10 @@ export async function removeObject(
       isGone && newest.type === 'report' && !newest.revoked && collection.settings.deleteUpstream;
     if (goesUpstream) await queueDeletion(scope, id);
   } else if (doomed.includes(newest)) {
+    await forgetFeedback(tx, newest.owner, [id]);
+    // An owner deletes its own copy, and a manager everyone's.
+    const whose = newest.owner === pusher.id ? { account: pusher.id } : {};
+    await deleteRepeats(tx, { collection: collection.key, ids: [id], ...whose }, now);
     if (collection.kind === 'enclave') await followRemoval(scope, newest, newest.owner, isGone);
     await reviewObjects(scope, suppressions, [id]);
   }

@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import type { Clock } from '../clock/clock.js';
 import { SECOND } from '../clock/duration.js';
 import type { Mappings } from '../mapping/tables/mappings.js';
+import type { FeedbackCall } from '../review/feedback.js';
 import type { Db, Store } from '../store/store.js';
 
 /** How long pushed values wait for more, unless the operator says otherwise. */
@@ -15,6 +16,10 @@ export interface Pusher {
   readonly manage: boolean;
   /** The highest TLP rank that the account may see. */
   readonly maxTlp: number;
+  /** All that it has a grant on, as far as its feedback reaches. Default: this collection. */
+  readonly collections?: readonly string[];
+  /** Skips review. An account's own setting counts too. */
+  readonly trusted?: boolean;
 }
 
 export interface PostRequest {
@@ -57,6 +62,8 @@ export interface Intake {
   /** Has finished with the body by the time it returns its promise. */
   post(request: PostRequest): Promise<PostResult>;
   remove(request: RemoveRequest): Promise<RemoveResult>;
+  /** Takes feedback that comes as a call, and not as STIX. */
+  report(call: FeedbackCall): Promise<void>;
 }
 
 export interface IntakeParts {

@@ -18,11 +18,10 @@ export interface Scope {
   readonly queue: Queue;
 }
 
+export type Setting = Omit<Scope, 'queue'> & { readonly quietMs: number | undefined };
+
 /** Runs `work`, then writes what it queued. */
-export async function inScope<T>(
-  setting: Omit<Scope, 'queue'> & { readonly quietMs: number | undefined },
-  work: (scope: Scope) => Promise<T>,
-): Promise<T> {
+export async function inScope<T>(setting: Setting, work: (scope: Scope) => Promise<T>): Promise<T> {
   const queue = new Queue(setting);
   const result = await work({ ...setting, queue });
   await queue.flush();

@@ -1,7 +1,10 @@
+import { randomUUID } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
+import type { Flag } from '../mapping/values/guarded.js';
 import { formatTimestamp } from '../stix/timestamp.js';
 import { slices } from '../store/batch.js';
 import {
+  addStatus,
   detailOf,
   type Entry,
   type Group,
@@ -9,12 +12,28 @@ import {
   loadStatus,
   type Wait,
 } from '../store/statuses/statuses.js';
+import { noteTrouble } from '../store/statuses/troubles.js';
 import type { Db } from '../store/store.js';
+import type { Candidate } from './candidates.js';
+import { describeFlags } from './flags.js';
 import { MESSAGE } from './messages.js';
 import type { StatusCounts } from './requests.js';
+import type { Scope } from './scope.js';
 
 /** What has become of an object. */
-export type Fate = Pick<Group, 'outcome' | 'message' | 'wait'>;
+export type Fate = Pick<Group, 'outcome' | 'message' | 'wait' | 'held'>;
+
+export interface Outcome {
+  readonly candidate: Candidate;
+  readonly fate: Fate;
+  readonly entry: Entry;
+  /** Whether its id was in the ledger before, and whether it is now, as this version. */
+  readonly isKnown?: boolean;
+  readonly isStored?: boolean;
+  /** For the operator: why it counts as TLP:RED, and a guard on what it newly puts forward. */
+  readonly doubt?: string | undefined;
+  readonly guard?: Flag | undefined;
+}
 
 export const succeeded = (message: string): Fate => ({ outcome: 'success', message });
 export const failed = (message: string): Fate => ({ outcome: 'failure', message });
@@ -25,8 +44,8 @@ export class Grouping {
   readonly #groups = new Map<string, Group & { entries: Entry[] }>();
 
   add(statusId: string, fate: Fate, entry: Entry): void {
-    const { outcome, message, wait } = fate;
-    const name = `${statusId} ${wait ? `${wait.outbox} ${wait.revision} ${wait.purpose}` : outcome + message}`;
+    const { outcome, message, wait, held } = fate;
+    const name = `${statusId} ${wait ? `${wait.outbox} ${wait.revision} ${wait.purpose}` : (held ?? outcome + message)}`;
     const group = this.#groups.get(name);
     if (group) group.entries.push(entry);
     else this.#groups.set(name, { statusId, ...fate, entries: [entry] });
@@ -35,6 +54,67 @@ export class Grouping {
   get groups(): Group[] {
     return [...this.#groups.values()];
   }
+}
+
+/** Stores the status of a request. `invalid` are the items that were no STIX. */
+export async function recordStatus(
+  scope: Scope,
+  outcomes: readonly Outcome[],
+  invalid: readonly Entry[],
+): Promise<{ statusId: string; groups: Group[] }> {
+  const { tx, collection, pusher, now } = scope;
+  const statusId = randomUUID();
+  const grouping = new Grouping();
+  for (const { fate, entry } of outcomes) grouping.add(statusId, fate, entry);
+  for (const entry of invalid) grouping.add(statusId, failed(''), entry);
+  const { groups } = grouping;
+  await noteTroubles(scope, groups, outcomes);
+  await addStatus(
+    tx,
+    {
+      id: statusId,
+      collection: collection.key,
+      account: pusher.id,
+      pusher: JSON.stringify(pusher),
+      requested_at: now,
+      completed_at: groups.some(({ outcome }) => outcome === 'pending') ? null : now,
+    },
+    groups,
+  );
+  return { statusId, groups };
+}
+
+/** MISP and OpenCTI never read a status, so the operator may be the only one to learn of these. */
+async function noteTroubles(
+  { tx, collection, pusher, now }: Scope,
+  groups: readonly Group[],
+  outcomes: readonly Outcome[],
+): Promise<void> {
+  const whose = { collection: collection.key, account: pusher.id, account_name: pusher.name, last_at: now };
+  // A reviewer knows what they rejected.
+  const failures = groups.filter(
+    ({ outcome, message }) => outcome === 'failure' && !message.startsWith(MESSAGE.rejected),
+  );
+  if (failures[0]?.entries[0]) {
+    const { id, message } = detailOf(failures[0].message, failures[0].entries[0]);
+    await noteTrouble(tx, {
+      ...whose,
+      kind: 'failed',
+      count: countEntries(failures).failure,
+      example: `${id}: ${message}`,
+    });
+  }
+  const doubts = outcomes.flatMap(({ doubt }) => doubt ?? []);
+  if (doubts[0])
+    await noteTrouble(tx, { ...whose, kind: 'unread-marking', count: doubts.length, example: doubts[0] });
+  const guards = outcomes.flatMap(({ guard }) => guard ?? []);
+  if (guards[0])
+    await noteTrouble(tx, {
+      ...whose,
+      kind: 'guarded',
+      count: guards.length,
+      example: describeFlags(guards),
+    });
 }
 
 export function countEntries(groups: readonly Group[]): StatusCounts {

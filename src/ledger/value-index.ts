@@ -61,6 +61,11 @@ export async function updateIndex(
   return Math.max(reached, goal);
 }
 
+/** For a transaction that must not miss an object for want of its rows. `updateIndex` comes first, so little is left. */
+export async function indexRest(tx: Db, mappings: Mappings): Promise<void> {
+  while ((await versionsAfter(tx, await indexedUpTo(tx), 1)).length > 0) await indexNext(tx, mappings);
+}
+
 /** The duty of the process that syncs. Its tables are the ones in force, so it starts over if others made the index. */
 export function createIndexer(
   parts: IndexParts & { logger: Logger },
@@ -75,7 +80,7 @@ export function createIndexer(
   };
 }
 
-async function indexedUpTo(db: Db): Promise<number> {
+export async function indexedUpTo(db: Db): Promise<number> {
   return (await readPosition(db, 'value-index'))?.date ?? 0;
 }
 

@@ -23,6 +23,7 @@ import {
   listAccounts,
   saveAccount,
 } from '../store/accounts/accounts.js';
+import { loadContributors, reweighContributor } from '../store/accounts/contributors.js';
 import { appendAudit } from '../store/audit/audit.js';
 import { type Collection, listCollections } from '../store/collections.js';
 import type { Db } from '../store/store.js';
@@ -38,6 +39,9 @@ export interface AccountChange {
   operator?: boolean | undefined;
   emptyObjects?: boolean | undefined;
   liveOnly?: boolean | undefined;
+  organisation?: string | null | undefined;
+  maxConfidence?: number | null | undefined;
+  trusted?: boolean | undefined;
   disabled?: boolean | undefined;
   expiresAt?: number | null | undefined;
   rateLimit?: number | null | undefined;
@@ -57,6 +61,9 @@ export interface AccountView {
   operator: boolean;
   emptyObjects: boolean;
   liveOnly: boolean;
+  organisation: string | null;
+  maxConfidence: number | null;
+  trusted: boolean;
   rateLimit: number | null;
   allowlist: string[];
   certificates: string[];
@@ -87,6 +94,9 @@ export function viewOf(account: Account, now: number): AccountView {
     operator,
     emptyObjects,
     liveOnly: account.liveOnly,
+    organisation: account.organisation,
+    maxConfidence: account.maxConfidence,
+    trusted: account.trusted,
     rateLimit,
     allowlist,
     certificates,
@@ -131,6 +141,8 @@ export function changeAccount(
     const view = viewOf(after, now);
     if (isDeepStrictEqual(before, after)) return view;
     await saveAccount(tx, after);
+    if (before.organisation !== after.organisation || before.maxConfidence !== after.maxConfidence)
+      await reweighContributor(tx, after.id);
     const changes = Object.entries(viewOf(before, now))
       .map(([field, from]) => [field, { from, to: view[field as keyof AccountView] }] as const)
       .filter(([, { from, to }]) => !isDeepStrictEqual(from, to));
@@ -163,15 +175,16 @@ export function rotateSecret(
   });
 }
 
-/** What the account pushed stays. A later account of the same name does not own it. */
-export function removeAccount({ store, operator: by, clock }: Context, name: string): Promise<AccountView> {
-  return store.write(async (tx) => {
-    const now = clock.now();
-    const account = await managedAccount(tx, by, name);
-    await deleteAccount(tx, account.id);
-    await recordChange(tx, 'account-removed', account, now, by, {});
-    return viewOf(account, now);
-  });
+/** What the account pushed stays, under its name. A later account of the same name does not own it. */
+export function removeAccount({ store, operator, clock }: Context, name: string): Promise<AccountView> {
+  return store.write((tx) => removeAccountIn(tx, operator, name, clock.now()));
+}
+
+export async function removeAccountIn(tx: Db, by: Operator, name: string, now: number): Promise<AccountView> {
+  const account = await managedAccount(tx, by, name);
+  await deleteAccount(tx, account, now);
+  await recordChange(tx, 'account-removed', account, now, by, {});
+  return viewOf(account, now);
 }
 
 export async function requireAccount(db: Db, name: string): Promise<Account> {
@@ -198,6 +211,9 @@ async function changed(tx: Db, account: Account, change: AccountChange): Promise
     operator,
     emptyObjects,
     liveOnly: change.liveOnly,
+    organisation: change.organisation && (await spelledAsBefore(tx, account, change.organisation)),
+    maxConfidence: change.maxConfidence,
+    trusted: change.trusted,
     disabled,
     expiresAt,
     rateLimit: typeof rateLimit === 'number' ? parseRateLimit(rateLimit) : rateLimit,
@@ -213,6 +229,16 @@ async function changed(tx: Db, account: Account, change: AccountChange): Promise
     }
   }
   return after;
+}
+
+/** `ACME Corp.` and `Acme corp` are one organisation, which must not count as two contributors. */
+async function spelledAsBefore(tx: Db, { id }: Account, given: string): Promise<string> {
+  const name = given.replace(/\s+/g, ' ').trim();
+  const letters = (text: string): string => text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
+  if (letters(name) === '' || name.length > 100 || /\p{Cc}/u.test(name))
+    throw new UserError('An organisation needs a name of up to 100 characters.', 'invalid');
+  const others = [...(await loadContributors(tx)).values()].filter((other) => other.id !== id);
+  return others.find(({ organisation }) => letters(organisation) === letters(name))?.organisation ?? name;
 }
 
 function changedGrants(account: Account, change: AccountChange, collections: readonly Collection[]): Grant[] {

@@ -2,7 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { keptMappings } from '../config/kept.js';
 import { camelCase, collectionEntry } from '../config/settings/collections.js';
 import { UserError } from '../errors/user-error.js';
+import { checkDefaultSeverity } from '../mapping/values/severity.js';
 import { applyEnclaves } from '../service/pull/enclaves/apply.js';
+import type { CollectionConfiguration } from '../service/pull/enclaves/configuration.js';
 import type { Collection } from '../store/collections.js';
 import { collectionSettings, listCollections, saveCollection } from '../store/collections.js';
 import type { Definitions } from '../store/definitions.js';
@@ -17,7 +19,16 @@ import type { Context } from './operation.js';
 import { requireCollection } from './operation.js';
 
 /** The other keys of `collections` are about the service. */
-const LOCAL_KEYS = ['expose', 'title', 'alias', 'description', 'default-tlp', 'anonymous-read'];
+const LOCAL_KEYS = [
+  'expose',
+  'title',
+  'alias',
+  'description',
+  'default-tlp',
+  'default-severity',
+  'review',
+  'anonymous-read',
+];
 
 /** A collection with no enclave behind it. What is posted there is served, and delivered nowhere. */
 export function addCollection(context: Context, alias: string, changes: Changes): Promise<Collection> {
@@ -52,7 +63,7 @@ export function setCollection(context: Context, name: string, changes: Changes):
         'conflict',
       );
 
-    const entry = changedEntry(collectionEntry, definitions.collections[id]?.written, changes);
+    const entry = await changedCollection(tx, definitions, id, changes);
     if (changes['score-sources']) await requireKnownSources(tx, entry.parsed.scoreSources ?? [], enclaves);
     if (changes.alias) checkAlias(String(changes.alias), await othersThan(tx, id, kept.views));
     await writeDefinitions(tx, { ...definitions, collections: { ...definitions.collections, [id]: entry } });
@@ -64,6 +75,17 @@ export function setCollection(context: Context, name: string, changes: Changes):
     await applyEnclaves(tx, parts, enclaves, context.clock.now());
     return requireCollection(tx, context.operator, id);
   });
+}
+
+async function changedCollection(
+  tx: Db,
+  definitions: Definitions,
+  id: string,
+  changes: Changes,
+): Promise<ReturnType<typeof changedEntry<CollectionConfiguration>>> {
+  const entry = changedEntry(collectionEntry, definitions.collections[id]?.written, changes);
+  if (changes['default-severity']) checkDefaultSeverity(await keptMappings(tx), entry.parsed.defaultSeverity);
+  return entry;
 }
 
 /** A view that lost its source would revoke all that it has served. */
@@ -89,10 +111,7 @@ async function requireKnownSources(
   enclaves: readonly KnownEnclave[],
 ): Promise<void> {
   for (const name of names)
-    if (
-      !enclaves.some((enclave) => isNamedBy(enclave, name.toLowerCase())) &&
-      !(await isSourceKnown(tx, name))
-    )
+    if (!enclaves.some((enclave) => isNamedBy(enclave, name)) && !(await isSourceKnown(tx, name)))
       throw new UserError(
         `--score-sources: no enclave is named ${JSON.stringify(name)}, and no such source has scored a value.`,
         'invalid',
@@ -117,7 +136,7 @@ async function saveLocal(
     String({ ...definitions.collections[id]?.written, ...changes }.alias ?? ''),
     others,
   );
-  const entry = changedEntry(collectionEntry, definitions.collections[id]?.written, changes);
+  const entry = await changedCollection(tx, definitions, id, changes);
   const { expose = true, title = alias, description = null, ...settings } = entry.parsed;
   // Some clients pick a collection by its title.
   if (others.some((other) => other.title.toLowerCase() === title.toLowerCase()))

@@ -1,5 +1,4 @@
 import type { z } from 'zod';
-import { encloses, FULL_CLEARANCE } from '../access/clearance.js';
 import { keptConfiguration } from '../config/kept.js';
 import { COLLECTION_KEYS } from '../config/settings/collections.js';
 import { UserError } from '../errors/user-error.js';
@@ -11,7 +10,7 @@ import { listEnclaves } from '../store/facts/enclaves.js';
 import { readKeptSettings } from '../store/kept-settings.js';
 import type { Db } from '../store/store.js';
 import type { Context, Recorder } from './operation.js';
-import { operate } from './operation.js';
+import { operate, requireFullRights } from './operation.js';
 
 // What changing a collection and changing a view have in common.
 
@@ -29,11 +28,7 @@ export function reconfigure<Result>(
   ) => Promise<Result>,
 ): Promise<Result> {
   return operate(context, async (tx, audit) => {
-    if (!encloses(context.operator, FULL_CLEARANCE, []))
-      throw new UserError(
-        'Changing collections and views takes the ceiling TLP:RED and every right on `*`.',
-        'forbidden',
-      );
+    requireFullRights(context.operator, 'Changing collections and views');
     // Without its stored settings, applying the change would undo those of the file.
     if (!(await readKeptSettings(tx)) && (await listEnclaves(tx)).length > 0)
       throw new UserError(

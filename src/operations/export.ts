@@ -5,13 +5,15 @@ import { writeBundle } from '../formats/bundle.js';
 import type { ValueFormat } from '../formats/values.js';
 import { VALUE_FORMATS } from '../formats/values.js';
 import { isoTime } from '../formats/words.js';
-import { markingOf, readMentions, strictestMarking } from '../ledger/reader.js';
+import { markingOf, strictestMarking } from '../ledger/reader.js';
+import { loadRules, readWeighed, weigh } from '../ledger/weights.js';
 import type { Mappings } from '../mapping/tables/mappings.js';
 import { valuesOfIndicator } from '../mapping/values/stix-values.js';
 import type { StixObject } from '../stix/object.js';
 import { stringsOf } from '../stix/object.js';
 import type { TlpLevel } from '../stix/tlp.js';
 import { tlpRank } from '../stix/tlp.js';
+import { periodOf } from '../stix/validity.js';
 import { type Collection, isRemovedView } from '../store/collections.js';
 import type { StoredVersion, VersionHead } from '../store/ledger/lookup.js';
 import { readInBatches, readVersions } from '../store/ledger/lookup.js';
@@ -117,6 +119,7 @@ async function* linesFor(run: Run, mappings: Mappings, format: ValueFormat): Asy
     seesWithheld: () => false,
   };
   const suppressions = await loadSuppressions(db);
+  const rules = await loadRules(db, mappings);
   const written = new Set<string>();
   yield format.header;
   for await (const versions of versionsOf(db, queryOf(run, ['indicator']))) {
@@ -129,17 +132,26 @@ async function* linesFor(run: Run, mappings: Mappings, format: ValueFormat): Asy
         .filter(({ type }) => request.types?.includes(type) ?? true)
         .map((value) => ({ ...value, version, object }));
     });
-    const indexed = await readMentions(
+    // Each indicator speaks for itself, since the snapshot may be a moment newer than the index.
+    const said = named.map(({ key, type, version, object }) => ({
+      ...version,
+      ...mentionOf(object),
+      key,
+      type,
+      collection: collection.key,
+    }));
+    const weighed = await weigh(db, rules, reader.collections, said);
+    const indexed = await readWeighed(
       db,
+      rules,
       reader,
       named.map(({ key }) => key),
     );
     const lines: string[] = [];
-    for (const { key, type, value, version, object } of named) {
-      if (written.has(`${type} ${key}`)) continue;
+    for (const [at, { key, type, value, version, object }] of named.entries()) {
+      const own = weighed[at];
+      if (!own || written.has(`${type} ${key}`)) continue;
       written.add(`${type} ${key}`);
-      // The indicator speaks for itself, since the snapshot may be a moment newer than the index.
-      const own = { ...version, ...mentionOf(object) };
       const others = (indexed.get(key) ?? []).filter(
         (each) =>
           each.type === type &&
@@ -160,13 +172,14 @@ async function* linesFor(run: Run, mappings: Mappings, format: ValueFormat): Asy
         best === own
           ? object
           : JSON.parse((await readVersions(db, [best.dateAdded]))[0]?.json ?? version.json);
-      const { name, id, modified, confidence } = shown;
+      const { name, id, modified } = shown;
+      const stated = periodOf(shown);
       lines.push(
         format.line({
-          ...{ value, type, status: state, confidence, tlp, name, id, modified },
-          valid_from: validity && validity.from !== best.from ? isoTime(validity.from) : shown.valid_from,
+          ...{ value, type, status: state, confidence: best.confidence, tlp, name, id, modified },
+          valid_from: validity && validity.from !== stated.from ? isoTime(validity.from) : shown.valid_from,
           valid_until:
-            validity && validity.until !== best.until ? isoTime(validity.until) : shown.valid_until,
+            validity && validity.until !== stated.until ? isoTime(validity.until) : shown.valid_until,
           labels: stringsOf(shown.labels).join('|'),
         }),
       );

@@ -7,7 +7,7 @@ import type { Context } from './operation.js';
 import { auditIn, requireCollection } from './operation.js';
 
 /** Owns what is imported. Account ids are UUIDs, so no account can have this one. */
-const OPERATOR = { id: 'operator', name: 'the operator', read: true };
+const OPERATOR = { id: 'operator', name: 'the operator', read: true, trusted: true, collections: ['*'] };
 
 /** Adds the objects of a STIX file to a collection, as a POST would. */
 export async function importObjects(

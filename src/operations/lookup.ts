@@ -1,8 +1,12 @@
 import type { Clearance } from '../access/clearance.js';
 import { mayRead, maySeeUnmarked } from '../access/clearance.js';
+import { keptMappings } from '../config/kept.js';
 import { isoTime } from '../formats/words.js';
 import type { Reader } from '../ledger/reader.js';
 import { readMentions, strictestMarking } from '../ledger/reader.js';
+import { decisive, loadRules, readWeighed } from '../ledger/weights.js';
+import type { FeedbackTotals } from '../review/totals.js';
+import { feedbackTotals } from '../review/totals.js';
 import type { TlpLevel } from '../stix/tlp.js';
 import { groupBy, slices } from '../store/batch.js';
 import type { Collection } from '../store/collections.js';
@@ -13,9 +17,10 @@ import type { IndexedMention } from '../store/ledger/values.js';
 import { blockLengths, findTitles, keysBetween } from '../store/ledger/values.js';
 import type { Db } from '../store/store.js';
 import { findSuppressions } from '../store/suppressions/find.js';
+import type { Guards } from '../values/guards.js';
 import { enclosingKey, hostsOf, readNetwork } from '../values/networks.js';
 import type { Standing, State } from '../values/standing.js';
-import { namesAValue, standingOf } from '../values/standing.js';
+import { guardedBecause, namesAValue, standingOf } from '../values/standing.js';
 import { knownTo, MOST_VALUES, readValues } from './input.js';
 import type { Context } from './operation.js';
 import { currentIndex } from './operation.js';
@@ -31,6 +36,7 @@ interface Brief {
 }
 
 export interface StandingShown extends Brief {
+  readonly contributors: number;
   readonly reasons: readonly string[];
 }
 
@@ -41,6 +47,7 @@ export interface LookupResult {
   /** Whether an object that the reader may see names it. */
   readonly found: boolean;
   readonly standing: StandingShown | null;
+  readonly feedback: FeedbackTotals | null;
   readonly collections: readonly (Pick<Collection, 'id' | 'alias' | 'title'> & Brief & { tlp: TlpLevel })[];
   readonly reports: readonly { id: string; title: string; collection: string }[];
   readonly moreReports: boolean;
@@ -86,7 +93,8 @@ export async function lookUp(
     readings.flatMap(({ key }) => (key === null ? [] : [[key, keysAbove(key, lengths)] as const])),
   );
   const asked = new Set([...above].flatMap(([key, others]) => [key, ...others]));
-  const mentions = await readMentions(db, reader, asked);
+  const rules = await loadRules(db, await keptMappings(db));
+  const mentions = await readWeighed(db, rules, reader, asked);
   // An object that got a version meanwhile had no row for a moment, and would pass for unknown.
   for (let round = 0; round < REREADS && (await lastDate(db)) > reached; round++) {
     const before = reached;
@@ -95,7 +103,7 @@ export async function lookUp(
       asked.has(key),
     );
     if (changed.length === 0) break;
-    for (const [key, found] of await readMentions(db, reader, changed)) mentions.set(key, found);
+    for (const [key, found] of await readWeighed(db, rules, reader, changed)) mentions.set(key, found);
   }
 
   const suppressions = await findSuppressions(db, [...asked]);
@@ -105,19 +113,27 @@ export async function lookUp(
       ({ role, withheld }) => namesAValue(role) && (!withheld || suppressions.covering(key)),
     );
   const reportsOf = await readReports(db, reader, [...above.keys()].flatMap(naming));
+  const told = [...above.keys()].filter((key) => asker.seesSuppressions || naming(key).length > 0);
+  const feedback = await feedbackTotals(db, rules.contributors, told);
 
   function answer(key: string): Omit<LookupResult, 'input' | 'value'> {
     const own = naming(key);
     const suppression = own.length > 0 || asker.seesSuppressions ? suppressions.covering(key) : undefined;
     const covers = (above.get(key) ?? []).flatMap((other) => {
       const indicators = naming(other).filter(({ role, revoked }) => role === 'indicated' && !revoked);
-      const standing = indicators[0] && standingOf(indicators, suppressions.covering(other), now);
+      const standing =
+        indicators[0] &&
+        standingOf(decisive(indicators, reader.collections), suppressions.covering(other), now);
       return standing ? { value: indicators[0]?.value ?? other, ...briefOf(standing) } : [];
     });
     const reports = reportsOf(own);
     return {
       found: own.length > 0,
-      standing: shownStanding(standingOf(own, suppression, now)),
+      standing: shownStanding(
+        standingOf(decisive(own, reader.collections), suppression, now),
+        rules.guards.examine(key),
+      ),
+      feedback: feedback.get(key) ?? null,
       collections: [...groupBy(own, ({ collection }) => collection)].flatMap(([at, here]) => {
         const collection = reader.collections.get(at);
         if (!collection) return [];
@@ -142,6 +158,7 @@ export async function lookUp(
   const unreadable = {
     found: false,
     standing: null,
+    feedback: null,
     collections: [],
     reports: [],
     moreReports: false,
@@ -196,6 +213,10 @@ function briefOf({ state, confidence, validity }: Standing): Brief {
   return { state, confidence, validFrom: isoTime(validity?.from), validUntil: isoTime(validity?.until) };
 }
 
-export function shownStanding(standing: Standing): StandingShown {
-  return { ...briefOf(standing), reasons: standing.reasons };
+/** `flag` is what the guards say of the value, which is worth knowing before anything names it. */
+export function shownStanding(standing: Standing, flag: ReturnType<Guards['examine']>): StandingShown {
+  const remark =
+    flag && (flag.action === 'guard' ? guardedBecause(flag.reason) : `Take care: ${flag.reason}.`);
+  const reasons = [...new Set([...standing.reasons, ...(remark ? [remark] : [])])];
+  return { ...briefOf(standing), contributors: standing.contributors, reasons };
 }

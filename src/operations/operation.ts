@@ -1,6 +1,6 @@
 import type { OperatorAction } from '../access/audit-record.js';
 import type { Clearance } from '../access/clearance.js';
-import { mayRead } from '../access/clearance.js';
+import { encloses, FULL_CLEARANCE, mayRead } from '../access/clearance.js';
 import type { Clock } from '../clock/clock.js';
 import { SECOND } from '../clock/duration.js';
 import { keptMappings } from '../config/kept.js';
@@ -55,6 +55,12 @@ export function auditIn(tx: Db, { operator: { id, name, address }, clock }: Cont
         detail: { ...by, ...detail },
       },
     ]);
+}
+
+/** For what has a bearing on every collection. `deed` begins the refusal. */
+export function requireFullRights(operator: Clearance, deed: string): void {
+  if (!encloses(operator, FULL_CLEARANCE, []))
+    throw new UserError(`${deed} takes the ceiling TLP:RED and every right on \`*\`.`, 'forbidden');
 }
 
 /** The collection with this id or alias. One that the operator has no grant on does not exist for them. */

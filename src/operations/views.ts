@@ -1,10 +1,11 @@
 import { keptConfiguration } from '../config/kept.js';
+import { toggle } from '../config/parsers.js';
 import { camelCase } from '../config/settings/collections.js';
 import { VIEW_KEYS, viewEntry } from '../config/settings/views.js';
 import { UserError } from '../errors/user-error.js';
 import { clip } from '../formats/words.js';
 import type { Collection } from '../store/collections.js';
-import { listCollections } from '../store/collections.js';
+import { findCollection, listCollections, saveCollection } from '../store/collections.js';
 import type { Definitions } from '../store/definitions.js';
 import { writeDefinitions } from '../store/definitions.js';
 import { listEnclaves } from '../store/facts/enclaves.js';
@@ -30,9 +31,14 @@ export async function listViews(db: Db): Promise<ViewListing[]> {
   const { views, owners } = await keptConfiguration(db);
   const collections = await listCollections(db);
   return Object.entries(await withDefinedViews(db, views)).map(([alias, { filter, ...rest }]) => {
-    const given: Record<string, unknown> = { ...rest, ...filter };
+    const stored = collections.find((each) => each.kind === 'view' && each.alias === alias);
+    const given: Record<string, unknown> = {
+      ...rest,
+      ...filter,
+      guards: rest.guards ?? stored?.settings.guards ?? true,
+    };
     return {
-      id: collections.find((each) => each.kind === 'view' && each.alias === alias)?.id ?? null,
+      id: stored?.id ?? null,
       alias,
       definedIn: Object.hasOwn(views, alias) ? owners.views : null,
       settings: Object.fromEntries(
@@ -52,6 +58,7 @@ export function addView(context: Context, given: string, settings: Changes): Pro
     const alias = checkAlias(given, [...others, ...views]);
     if (!settings.from)
       throw new UserError("Give --from: the collections that it draws on, or '*'.", 'invalid');
+    await disinherit(tx, alias);
     const view = await saveView(tx, context, definitions, kept.views, alias, settings);
     await audit('view-added', { alias, settings }, view);
     return view;
@@ -60,8 +67,15 @@ export function addView(context: Context, given: string, settings: Changes): Pro
 
 export function setView(context: Context, name: string, changes: Changes): Promise<Collection> {
   return reconfigure(context, async (tx, audit, definitions, kept) => {
-    const { alias } = await ownView(tx, name);
-    const view = await saveView(tx, context, definitions, kept.views, alias, changes);
+    const listing = await requireView(tx, name);
+    const { alias, definedIn } = listing;
+    // The first release's views all stand in its file. Where that is silent on guards, turning them on contradicts nothing.
+    const onlyGuards = Object.keys(changes).length === 1 && toggle.safeParse(changes.guards).data === true;
+    if (definedIn && onlyGuards && kept.views[alias]?.guards !== false) {
+      await disinherit(tx, alias);
+      await applyViews(tx, kept.views, context.clock.now());
+    } else await saveView(tx, context, definitions, kept.views, own(listing).alias, changes);
+    const view = await requireCollection(tx, context.operator, alias);
     await audit('view-changed', { alias, changes }, view);
     return view;
   });
@@ -70,7 +84,7 @@ export function setView(context: Context, name: string, changes: Changes): Promi
 /** Closes it to pollers. They are sent no revocations, so they keep what they have. */
 export function removeView(context: Context, name: string): Promise<ViewListing> {
   return reconfigure(context, async (tx, audit, definitions, kept) => {
-    const view = await ownView(tx, name);
+    const view = own(await requireView(tx, name));
     const { [view.alias]: _removed, ...views } = definitions.views;
     await writeDefinitions(tx, { ...definitions, views });
     await applyViews(tx, kept.views, context.clock.now());
@@ -79,13 +93,23 @@ export function removeView(context: Context, name: string): Promise<ViewListing>
   });
 }
 
-async function ownView(tx: Db, name: string): Promise<ViewListing> {
+async function disinherit(tx: Db, alias: string): Promise<void> {
+  const stored = await findCollection(tx, alias);
+  if (stored?.kind === 'view')
+    await saveCollection(tx, { ...stored, settings: { ...stored.settings, inherited: false } });
+}
+
+async function requireView(tx: Db, name: string): Promise<ViewListing> {
   const view = (await listViews(tx)).find(({ id, alias }) => [id, alias].includes(name.toLowerCase()));
   if (!view)
     throw new UserError(
       `There is no view named ${JSON.stringify(clip(name, 80))}. See: view list`,
       'not-found',
     );
+  return view;
+}
+
+function own(view: ViewListing): ViewListing {
   if (view.definedIn)
     throw new UserError(`${view.definedIn} defines the view ${view.alias}. Change it there.`, 'conflict');
   return view;

@@ -6,6 +6,7 @@ import { formatTimestamp } from '../stix/timestamp.js';
 import { type Collection, isRemovedView, listCollections } from '../store/collections.js';
 import type { IndexedMention } from '../store/ledger/values.js';
 import type { Subject } from '../store/publications/dirty.js';
+import { closeFalsePositives } from '../store/review/items.js';
 import type { Db } from '../store/store.js';
 import { findSuppressions } from '../store/suppressions/find.js';
 import type { Withdrawal } from '../store/suppressions/withdrawals.js';
@@ -17,17 +18,15 @@ import {
 } from '../store/suppressions/withdrawals.js';
 import { objectsCoveredBy, revokeOwn, withholdPushed } from '../suppression/enforce.js';
 import { valueKey } from '../values/key.js';
-import { blockLength, readNetwork } from '../values/networks.js';
-import type { Suppression, SuppressionOrigin } from '../values/suppressions.js';
+import { blockLength, readNetwork, widestLength } from '../values/networks.js';
+import type { SuppressionOrigin } from '../values/suppressions.js';
+import { Suppressions } from '../values/suppressions.js';
 import { recognise } from '../values/syntaxes.js';
 import { readTyped } from '../values/typed.js';
 import { knownAnywhere, knownTo, readValues } from './input.js';
 import { askerOf, readerOf } from './lookup.js';
-import type { Context } from './operation.js';
+import type { Context, Recorder } from './operation.js';
 import { currentIndex, operate } from './operation.js';
-
-/** Wider blocks are a large part of the internet. By the number of bytes in an address. */
-const WIDEST_BLOCK: Record<number, number> = { 4: 8, 16: 19 };
 
 const NEEDS_GRANTS =
   'A withdrawal holds in every collection, so it takes a grant on all those that it touches.';
@@ -95,7 +94,7 @@ export async function planWithdrawal(
       throw new UserError(`${JSON.stringify(clip(input, 200))} ${what}. Nothing was withdrawn.`, 'invalid');
     }
     const block = blockLength(key) !== undefined && readNetwork(key);
-    const widest = block ? (WIDEST_BLOCK[block.bytes.length] ?? 0) : 0;
+    const widest = block ? widestLength(block) : 0;
     const isWide = block && !exact && block.length < widest;
     const warning = hasHostBits
       ? `${input} has host bits set, and means ${value}`
@@ -119,7 +118,10 @@ export async function planWithdrawal(
   if (values.size === 0) throw new UserError('Give a value to withdraw.', 'invalid');
 
   const takes: Record<string, number> = {};
-  for await (const { collection, object } of objectsTaken(db, entriesOf([...values.keys()], exact)))
+  for await (const { collection, object } of objectsTaken(
+    db,
+    entriesOf([...values.keys()].map((key) => ({ key, exact }))),
+  ))
     if (maySee(operator, collection, object)) takes[collection.alias] = (takes[collection.alias] ?? 0) + 1;
   const shown = [...values.values()].map((each) =>
     maySeeUnmarked(operator) ? each : { ...each, already: each.already && { ...each.already, reason: '' } },
@@ -129,7 +131,7 @@ export async function planWithdrawal(
 
 async function* objectsTaken(
   db: Db,
-  entries: readonly Suppression[],
+  entries: Suppressions,
 ): AsyncGenerator<{ collection: Collection; object: IndexedMention }> {
   const collections = new Map((await listCollections(db)).map((each) => [each.key, each]));
   for await (const object of objectsCoveredBy(db, entries)) {
@@ -141,8 +143,8 @@ async function* objectsTaken(
 /** A refusal tells the operator that some other collection holds the value, so it is audited. */
 async function requireGrants(
   context: Context,
-  { values }: Plan,
-  entries: readonly Suppression[],
+  values: readonly Withdrawn[],
+  entries: Suppressions,
 ): Promise<void> {
   if (maySeeUnmarked(context.operator)) return;
   for await (const { collection } of objectsTaken(context.store.read, entries)) {
@@ -167,14 +169,29 @@ export async function withdraw(
   if (reason === '') throw new UserError('Give a reason.', 'invalid');
   const plan = await planWithdrawal(context, request);
   if (!(await confirm(plan))) return { ...plan, done: false, revoked: {} };
-  const entries = entriesOf(
-    plan.values.map(({ key }) => key),
-    exact,
-  );
-  await requireGrants(context, plan, entries);
+  const values = plan.values.map(({ key, value }) => ({ key, value, reason, exact }));
+  return { ...plan, done: true, revoked: await carryOut(context, values) };
+}
+
+export type Withdrawn = Pick<Withdrawal, 'key' | 'value' | 'reason'> & { readonly exact: boolean };
+
+/** `also` joins the transaction. Returns how many of the bridge's own objects were revoked. The index must be up to date. */
+export async function carryOut(
+  context: Context,
+  values: readonly Withdrawn[],
+  also?: (audit: Recorder) => Promise<void>,
+): Promise<Record<string, number>> {
+  const entries = entriesOf(values);
+  await requireGrants(context, values, entries);
   const subjects = await operate(context, async (tx, audit, now) => {
+    await also?.(audit);
+    await closeFalsePositives(
+      tx,
+      values.map(({ key }) => key),
+      'approved',
+    );
     const touched: Subject[][] = [];
-    for (const { key, value } of plan.values) {
+    for (const { key, value, reason, exact } of values) {
       const found = await recordWithdrawal(tx, { key, value, reason, exact }, now);
       if (!found) continue;
       touched.push(found);
@@ -186,11 +203,11 @@ export async function withdraw(
   const parts = { ...context, mappings: await keptMappings(context.store.read) };
   const revoked = await revokeOwn(parts, subjects);
   await withholdPushed(parts, entries);
-  return { ...plan, done: true, revoked };
+  return revoked;
 }
 
-function entriesOf(keys: readonly string[], exact: boolean): Suppression[] {
-  return keys.map((entry) => ({ origin: 'withdrawn', entry, exact }));
+function entriesOf(values: readonly Pick<Withdrawn, 'key' | 'exact'>[]): Suppressions {
+  return new Suppressions(values.map(({ key, exact }) => ({ origin: 'withdrawn', entry: key, exact })));
 }
 
 export interface Restoration {

@@ -3,6 +3,7 @@ import { variableOf } from '../config/setting.js';
 import type { KeptKey, Settings } from '../config/table.js';
 import { KEPT_KEYS } from '../config/table.js';
 import { UserError } from '../errors/user-error.js';
+import { checkDefaultSeverity } from '../mapping/values/severity.js';
 import { readKeptSettings, writeKeptSettings } from '../store/kept-settings.js';
 import type { Db, Store } from '../store/store.js';
 import { unrecordedSettings } from './unrecorded-settings.js';
@@ -18,12 +19,22 @@ const TO_REMOVE: Record<KeptKey, string> = {
 export async function settingsToApply(db: Db, settings: Settings): Promise<Settings> {
   const missing = KEPT_KEYS.filter((key) => !settings.given.kept[key]);
   const lost = (await readKeptSettings(db)) ? [] : await unrecordedSettings(db, missing, settings.mappings);
-  if (lost.length === 0) return settingsInForce(db, settings, KEPT_KEYS);
+  if (lost.length === 0) return withKnownSeverities(await settingsInForce(db, settings, KEPT_KEYS));
   const ways = lost.map((key) => `${key}: ${TO_REMOVE[key]}`).join('; ');
   throw new UserError(
     `This database was last synced with settings that this command was not given: ${lost.join(', ')}. Give it the server's --config or variables, and it keeps them from then on. To remove one instead, say so (${ways}).`,
     'invalid',
   );
+}
+
+/** Only the tables can say which words there are. */
+async function withKnownSeverities(settings: Settings): Promise<Settings> {
+  for (const { defaultSeverity } of Object.values(settings.collections)) {
+    if (!defaultSeverity) continue;
+    const { loadMappings } = await import('../mapping/tables/load.js');
+    checkDefaultSeverity(loadMappings(settings.mappings), defaultSeverity);
+  }
+  return settings;
 }
 
 /** For the holder of the sync lock, which is about to apply them: stores the settings in force, and returns them. */

@@ -12,3 +12,6 @@ export function periodOf({ valid_from, valid_until }: StixObject): { from: numbe
     until: isTimestamp(valid_until) ? timestampMillis(String(valid_until)) : Number.POSITIVE_INFINITY,
   };
 }
+
+/** The latest that a timestamp can say, to the day. */
+export const LAST_INSTANT = Date.UTC(9999, 11, 31);

@@ -20,6 +20,13 @@ export const collectionSettings = z.object({
   contributions: z.enum(['as-sent', 'republish']).default('as-sent'),
   deleteUpstream: z.boolean().default(false),
   anonymousRead: z.boolean().default(false),
+  /** For what no source and no tag scores. */
+  defaultSeverity: z.string().nullable().default(null),
+  review: z.enum(['off', 'flagged', 'all']).default('off'),
+  /** Of a view. */
+  guards: z.boolean().default(false),
+  /** Of a view: the first release stored it, and it serves as it did then until its guards are turned on. */
+  inherited: z.boolean().default(true),
 });
 export type CollectionSettings = z.infer<typeof collectionSettings>;
 

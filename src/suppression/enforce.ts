@@ -7,31 +7,32 @@ import { updateIndex } from '../ledger/value-index.js';
 import { groupBy, slices } from '../store/batch.js';
 import { listCollections } from '../store/collections.js';
 import { holdersOf } from '../store/facts/holdings.js';
+import { loadWarninglists } from '../store/guards/warninglists.js';
 import { writeBatch } from '../store/ledger/allowance.js';
 import type { IndexedMention } from '../store/ledger/values.js';
 import { findMentions, keysCoveredBy } from '../store/ledger/values.js';
 import type { Subject } from '../store/publications/dirty.js';
-import { markDirty } from '../store/publications/dirty.js';
+import { markBlockedDirty, markDirty } from '../store/publications/dirty.js';
 import { readState, writeState } from '../store/state.js';
-import type { Db } from '../store/store.js';
+import type { Db, Store } from '../store/store.js';
+import { subjectsOfKeys } from '../store/suppressions/changes.js';
 import { loadSuppressions, suppressionsStamp } from '../store/suppressions/load.js';
 import { allWithholdings } from '../store/suppressions/withheld.js';
 import { isSuppressible } from '../values/standing.js';
-import type { Suppression, Suppressions } from '../values/suppressions.js';
+import { type Suppression, Suppressions } from '../values/suppressions.js';
+import { NO_WARNINGLISTS, type Warninglists } from '../values/warninglists.js';
 import { reviewObjects } from './withhold.js';
 
 const OBJECTS_AT_ONCE = 2000;
 const ENFORCED_STAMP = 'suppression.enforced';
+const ENFORCED_LISTS = 'suppression.enforced-lists';
 
 export interface EnforcementParts extends IndexParts {
   readonly clock: Clock;
 }
 
 /** The objects, served or not, that name a value which these entries cover. The index must be up to date. */
-export async function* objectsCoveredBy(
-  db: Db,
-  entries: readonly Suppression[],
-): AsyncGenerator<IndexedMention> {
+export async function* objectsCoveredBy(db: Db, entries: Suppressions): AsyncGenerator<IndexedMention> {
   const seen = new Set<number>();
   for await (const keys of keysCoveredBy(db, 'ledger_values', entries)) {
     for (const mention of await findMentions(db, keys)) {
@@ -43,10 +44,7 @@ export async function* objectsCoveredBy(
 }
 
 /** Withholds the pushed objects that these entries cover. Intake does the same for what arrives later. */
-export async function withholdPushed(
-  parts: EnforcementParts,
-  entries: readonly Suppression[],
-): Promise<void> {
+export async function withholdPushed(parts: EnforcementParts, entries: Suppressions): Promise<void> {
   await updateIndex(parts);
   const served: { collection: number; id: string }[] = [];
   for await (const { collection, id, owner, withheld } of objectsCoveredBy(parts.store.read, entries))
@@ -93,23 +91,42 @@ export function createEnforcer(parts: EnforcementParts): () => Promise<void> {
   const nameOf = ({ origin, entry, exact }: Suppression): string => `${origin} ${exact} ${entry}`;
 
   return async () => {
-    if ((await suppressionsStamp(store.read)) === (await readState(store.read, ENFORCED_STAMP, z.string())))
-      return;
+    const lists = await loadWarninglists(store.read);
+    const listsStamp = lists.suppresses ? lists.stamp : '';
+    const areNew = listsStamp !== ((await readState(store.read, ENFORCED_LISTS, z.string())) ?? '');
+    const stamp = await suppressionsStamp(store.read);
+    if (!areNew && stamp === (await readState(store.read, ENFORCED_STAMP, z.string()))) return;
     const current = await loadSuppressions(store.read);
     // An entry that was lifted and made again in between may have let an object in, so the operator's are always redone.
     const known = new Set(enforced?.entries.filter(({ origin }) => origin !== 'withdrawn').map(nameOf));
     await withholdPushed(
       parts,
-      current.entries.filter((entry) => !known.has(nameOf(entry))),
+      new Suppressions(
+        current.entries.filter((entry) => !known.has(nameOf(entry))),
+        '',
+        areNew ? lists : NO_WARNINGLISTS,
+      ),
     );
+    if (areNew) await republishListed(store, lists);
     const withheld = await allWithholdings(store.read);
     await review(
       parts,
       withheld.map(({ collection, object_id: id }) => ({ collection, id })),
     );
-    await store.write((tx) => writeState(tx, ENFORCED_STAMP, current.stamp));
+    await store.write(async (tx) => {
+      await writeState(tx, ENFORCED_STAMP, current.stamp);
+      await writeState(tx, ENFORCED_LISTS, listsStamp);
+    });
     enforced = current;
   };
+}
+
+/** Has pull look again at what these lists suppress, and at whatever else it holds back, which they may have let go. */
+async function republishListed(store: Store, lists: Warninglists): Promise<void> {
+  for await (const keys of keysCoveredBy(store.read, 'pulled_values', new Suppressions([], '', lists)))
+    if (keys.length > 0)
+      await store.write(async (tx) => markDirty(tx, await subjectsOfKeys(tx, keys), 'local'));
+  await store.write(markBlockedDirty);
 }
 
 async function review(

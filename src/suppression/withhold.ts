@@ -26,7 +26,7 @@ export async function reviewObjects(
 ): Promise<Set<string>> {
   if (ids.length === 0) return new Set();
   const standing = await findWithholdings(tx, collection.key, ids);
-  if (standing.length + suppressions.entries.length === 0) return new Set();
+  if (standing.length === 0 && suppressions.isEmpty) return new Set();
   const heads = [...(await findVersions(tx, collection.key, ids)).values()].flatMap((versions) =>
     versions.slice(-1),
   );
@@ -78,7 +78,7 @@ export async function reviewObjects(
 
 export function namesSuppressed(mappings: Mappings, suppressions: Suppressions, object: StixObject): boolean {
   return (
-    suppressions.entries.length > 0 &&
+    !suppressions.isEmpty &&
     namedValues(mappings, object).some(({ key, role }) => isSuppressible(role) && suppressions.covering(key))
   );
 }

@@ -1,5 +1,6 @@
 import type { RequestHandler } from 'express';
 import type { Access } from '../access/access.js';
+import { grantedCollections } from '../access/caller.js';
 import type { Intake, Pusher } from '../intake/requests.js';
 import { readFilters } from '../ledger/filters.js';
 import { tlpRank } from '../stix/tlp.js';
@@ -59,5 +60,12 @@ export function deleteObject(findTarget: FindTarget, intake: Intake, audit: Acce
 
 function pusherOf({ caller, rights }: Target): Pusher {
   const { id, name, maxTlp } = caller;
-  return { id, name, read: rights.read, manage: rights.manage, maxTlp: tlpRank(maxTlp) };
+  return {
+    id,
+    name,
+    read: rights.read,
+    manage: rights.manage,
+    maxTlp: tlpRank(maxTlp),
+    collections: grantedCollections(caller),
+  };
 }

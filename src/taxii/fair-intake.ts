@@ -14,7 +14,11 @@ export function fairIntake(intake: Intake): Intake {
   const accounts = new Map<string, LimitFunction>();
   const [ordinary, large] = [pLimit(ORDINARY_AT_ONCE), pLimit(1)];
 
-  function inTurn<Result>({ id }: Pusher, lane: LimitFunction, work: () => Promise<Result>): Promise<Result> {
+  function inTurn<Result>(
+    { id }: Pick<Pusher, 'id'>,
+    lane: LimitFunction,
+    work: () => Promise<Result>,
+  ): Promise<Result> {
     const account = accounts.get(id) ?? pLimit(AT_ONCE_FOR_AN_ACCOUNT);
     accounts.set(id, account);
     return account(() => lane(work));
@@ -25,6 +29,7 @@ export function fairIntake(intake: Intake): Intake {
       inTurn(request.pusher, request.body.length > ORDINARY_BYTES ? large : ordinary, () =>
         intake.post(request),
       ),
+    report: (call) => inTurn({ id: call.account }, ordinary, () => intake.report(call)),
     remove: (request) => inTurn(request.pusher, ordinary, () => intake.remove(request)),
   };
 }

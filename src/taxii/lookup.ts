@@ -1,11 +1,8 @@
-import type { Request, RequestHandler } from 'express';
+import type { RequestHandler } from 'express';
 import pLimit from 'p-limit';
 import type { Access } from '../access/access.js';
 import { rightsIn } from '../access/caller.js';
 import { maySeeUnmarked } from '../access/clearance.js';
-import type { Room } from '../access/room.js';
-import { ORDINARY_BYTES } from '../access/room.js';
-import { readBody } from '../http/request-body.js';
 import { MOST_INPUT_BYTES } from '../operations/input.js';
 import type { Asker } from '../operations/lookup.js';
 import { lookUp } from '../operations/lookup.js';
@@ -14,8 +11,10 @@ import { isJsonObject } from '../stix/object.js';
 import { TaxiiError } from './errors.js';
 import { sendJson } from './respond.js';
 import { callerOf } from './target.js';
+import { receiveJson } from './uploads.js';
 
 const BYTES_FOR_A_RESULT = 1000;
+const EXPECTED = 'Send {"values": ["203.0.113.7", ...]}.';
 
 /** `POST /values/lookup`. It is no part of TAXII, but has its logins, its limits and its error resource. */
 export function lookUpValues(
@@ -26,7 +25,9 @@ export function lookUpValues(
   const fewAtATime = pLimit(2);
   return async (request, response) => {
     const caller = callerOf(response);
-    const values = await uploads(response, async (room) => parseValues(await receive(request, room)));
+    const values = await uploads(response, async (room) =>
+      parseValues(await receiveJson(request, room, MOST_INPUT_BYTES, EXPECTED)),
+    );
     const asker: Asker = {
       ceiling: caller.maxTlp,
       mayRead: (collection) => rightsIn(caller, collection).read,
@@ -50,24 +51,8 @@ export function lookUpValues(
   };
 }
 
-function receive(request: Request, room: Room): Promise<Buffer> {
-  return readBody(request, {
-    mostBytes: MOST_INPUT_BYTES,
-    ordinaryBytes: ORDINARY_BYTES,
-    room,
-    refusal: (status, message) => new TaxiiError(status, message),
-  });
-}
-
-function parseValues(bytes: Buffer): string[] {
-  const expected = 'Send {"values": ["203.0.113.7", ...]}.';
-  let content: unknown;
-  try {
-    content = JSON.parse(new TextDecoder().decode(bytes));
-  } catch {
-    throw new TaxiiError(400, `The body is not valid JSON. ${expected}`);
-  }
+function parseValues(content: unknown): string[] {
   const { values } = isJsonObject(content) ? content : { values: undefined };
   if (Array.isArray(values) && values.every((value) => typeof value === 'string')) return values;
-  throw new TaxiiError(400, `The body has no list of texts under "values". ${expected}`);
+  throw new TaxiiError(400, `The body has no list of texts under "values". ${EXPECTED}`);
 }

@@ -6,6 +6,7 @@ import type { Store } from '../store/store.js';
 import { addObjects, deleteObject } from './changes.js';
 import { TaxiiError } from './errors.js';
 import { fairIntake } from './fair-intake.js';
+import { takeFeedbackCall } from './feedback.js';
 import { lookUpValues } from './lookup.js';
 import { negotiate } from './negotiate.js';
 import { getPage } from './pages.js';
@@ -50,6 +51,7 @@ export function taxiiRouter({ store, access, intake: engine, clock, publicUrl }:
   const router = Router({ caseSensitive: true });
   for (const [path, handlers] of Object.entries(routes))
     router.all(path, guard, negotiate, byMethod(handlers));
+  router.all('/values/feedback', guard, byMethod({ post: takeFeedbackCall(intake, access) }));
   return router.all('/values/lookup', guard, byMethod({ post: lookUpValues({ store, clock }, access) }));
 }
 

@@ -14,3 +14,19 @@ export function receiveBody(request: Request, room: Room): Promise<Buffer> {
       new TaxiiError(status, status === 413 ? `${message} Send the objects in several envelopes.` : message),
   });
 }
+
+/** The body of a call that is no part of TAXII. `expected` shows what to send. */
+export async function receiveJson(
+  request: Request,
+  room: Room,
+  mostBytes: number,
+  expected: string,
+): Promise<unknown> {
+  const refusal = (status: number, message: string): Error => new TaxiiError(status, message);
+  const bytes = await readBody(request, { mostBytes, ordinaryBytes: ORDINARY_BYTES, room, refusal });
+  try {
+    return JSON.parse(new TextDecoder().decode(bytes));
+  } catch {
+    throw new TaxiiError(400, `The body is not valid JSON. ${expected}`);
+  }
+}

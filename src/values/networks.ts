@@ -30,6 +30,48 @@ export function prefixOf({ bytes, length }: Network): string {
   return `${bytes.length}:${digits.slice(0, length)}`;
 }
 
+/** Wider blocks are a large part of the internet. */
+export function widestLength({ bytes }: Network): number {
+  return bytes.length === 4 ? 8 : 19;
+}
+
+/** Some networks, each with a label. Of two that are nested, the outer one stands for both. */
+export class NetworkSet<Label> {
+  readonly #prefixes: string[] = [];
+  readonly #labels: Label[] = [];
+
+  /** Each network is given as its `prefixOf`. */
+  constructor(networks: readonly (readonly [prefix: string, label: Label])[]) {
+    for (const [prefix, label] of networks.toSorted(([a], [b]) => (a < b ? -1 : Number(a > b)))) {
+      if (prefix.startsWith(this.#prefixes.at(-1) ?? '-')) continue;
+      this.#prefixes.push(prefix);
+      this.#labels.push(label);
+    }
+  }
+
+  /** One that lies around the network with this prefix, or else inside it. */
+  overlapping(prefix: string): { label: Label; isInside: boolean } | undefined {
+    let [low, high] = [0, this.#prefixes.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if ((this.#prefixes[middle] ?? '') <= prefix) low = middle + 1;
+      else high = middle;
+    }
+    if (prefix.startsWith(this.#prefixes[low - 1] ?? '-'))
+      return { label: this.#labels[low - 1] as Label, isInside: false };
+    return this.#prefixes[low]?.startsWith(prefix)
+      ? { label: this.#labels[low] as Label, isInside: true }
+      : undefined;
+  }
+}
+
+/** The IPv4 network that `::ffff:192.0.2.1` spells, and any other as it is. */
+export function unmapped(network: Network): Network {
+  const { bytes, length } = network;
+  const isMapped = length >= 96 && bytes.slice(0, 12).every((byte, at) => byte === (at < 10 ? 0 : 255));
+  return isMapped ? { bytes: bytes.slice(12), length: length - 96 } : network;
+}
+
 /** The key of the block of this length that holds the network. */
 export function enclosingKey({ bytes }: Network, length: number): string {
   const masked = bytes.map((byte, at) => byte & (0xff00 >> Math.min(Math.max(length - at * 8, 0), 8)));

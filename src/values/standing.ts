@@ -43,10 +43,16 @@ export interface Mention extends Period {
   readonly role: Role;
   readonly revoked: boolean;
   readonly confidence: number | null;
+  /** Why it is guarded, if it is. */
+  readonly guard?: string | undefined;
+  /** Those that gave it. A view's copy has none of its own. */
+  readonly organisations?: readonly string[];
+  /** Sentences on how its confidence and validity came to differ from what it states. */
+  readonly remarks?: readonly string[];
 }
 
 /** The strongest first. Only an `active` value is to be blocked. */
-const STATES = ['active', 'not-yet-valid', 'expired', 'benign', 'mentioned', 'revoked'] as const;
+const STATES = ['active', 'not-yet-valid', 'guarded', 'expired', 'benign', 'mentioned', 'revoked'] as const;
 export type MentionState = (typeof STATES)[number];
 export type State = MentionState | 'suppressed' | 'unknown';
 
@@ -56,6 +62,8 @@ export interface Standing<Each extends Mention = Mention> {
   readonly confidence: number | null;
   /** The union of its indicators' validity, so that none can shorten another's. */
   readonly validity: Period | undefined;
+  /** How many organisations say to block it now. */
+  readonly contributors: number;
   /** The mentions that give it its state, the most confident first. */
   readonly grounds: readonly Each[];
   readonly reasons: readonly string[];
@@ -64,6 +72,7 @@ export interface Standing<Each extends Mention = Mention> {
 export const REASONS: Record<MentionState, string> = {
   active: 'An indicator names it, and is valid now.',
   'not-yet-valid': 'An indicator names it, and is not valid yet.',
+  guarded: 'An indicator names it, and a guard keeps it out of views.',
   expired: 'An indicator names it, and has expired.',
   benign: 'An indicator calls it benign, which takes nothing from any other.',
   mentioned: 'An object names it without saying that it should be blocked alone.',
@@ -84,23 +93,43 @@ export function standingOf<Each extends Mention>(
       (a, b) =>
         (b.confidence ?? -1) - (a.confidence ?? -1) || (b.until > a.until ? 1 : b.until < a.until ? -1 : 0),
     );
-  const none = { confidence: null, validity: undefined, grounds };
+  const contributors = new Set(
+    present[0] === 'active' && !suppression ? grounds.flatMap((each) => each.organisations ?? []) : [],
+  ).size;
+  const none = { confidence: null, validity: undefined, contributors, grounds };
   if (suppression) return { ...none, state: 'suppressed', reasons: [suppressedBecause(suppression)] };
   const [state] = present;
   if (!state) return { ...none, state: 'unknown', reasons: ['No object names it.'] };
 
-  const reasons = present.map((each) => REASONS[each]);
-  const indicators = mentions.filter(({ role, revoked }) => role === 'indicated' && !revoked);
+  const [best] = grounds;
+  const reasons = [
+    ...present.map((each) =>
+      each === 'guarded' ? guardedBecause(mentions[states.indexOf(each)]?.guard) : REASONS[each],
+    ),
+    ...new Set(
+      grounds.flatMap((each) =>
+        each === best || each.until > (best?.until ?? 0) ? (each.remarks ?? []) : [],
+      ),
+    ),
+  ];
+  const indicators = mentions.filter(
+    ({ role, revoked, guard }) => role === 'indicated' && !revoked && (state === 'guarded' || !guard),
+  );
   const stretch = stretchOf(indicators, now);
   if (!stretch) return { ...none, state, reasons };
   const validity = { from: stretch.start.from, until: stretch.end.until };
-  return { state, confidence: grounds[0]?.confidence ?? null, validity, grounds, reasons };
+  return { ...none, state, confidence: best?.confidence ?? null, validity, reasons };
 }
 
-export function stateOf({ role, revoked, from, until }: Mention, now: number): MentionState {
+export function guardedBecause(reason: string | undefined): string {
+  return `It is guarded, because ${reason}.`;
+}
+
+export function stateOf({ role, revoked, from, until, guard }: Mention, now: number): MentionState {
   if (revoked) return 'revoked';
   if (role !== 'indicated') return role === 'benign' ? 'benign' : 'mentioned';
   if (until <= now) return 'expired';
+  if (guard) return 'guarded';
   return from > now ? 'not-yet-valid' : 'active';
 }
 

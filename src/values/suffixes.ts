@@ -19,3 +19,19 @@ export function hasKnownSuffix(host: string, internalToo: boolean): boolean {
   if (UNLISTED_SUFFIXES.has(top) || (internalToo && INTERNAL_SUFFIXES.has(top))) return true;
   return parse(domainToASCII(host) || host.toLowerCase(), { extractHostname: false }).isIcann === true;
 }
+
+const WITH_PRIVATE = { allowPrivateDomains: true, extractHostname: false };
+
+/** What a name is registered under: `co.uk`, or a host's own suffix such as `pages.dev`. */
+export function publicSuffixOf(name: string): string {
+  return parse(name, WITH_PRIVATE).publicSuffix ?? '';
+}
+
+/** Whether unrelated owners hold the names beneath it. */
+export function isPublicSuffix(name: string): boolean {
+  const { publicSuffix, isPrivate } = parse(`any-label.${name}`, WITH_PRIVATE);
+  if (publicSuffix !== name) return publicSuffix === `any-label.${name}`;
+  // A rule such as `*.compute-1.amazonaws.com` makes a suffix of each customer's own server.
+  const sibling = name.replace(/^[^.]*/, 'any-label');
+  return !isPrivate || publicSuffixOf(sibling) !== sibling;
+}

@@ -1,13 +1,14 @@
-import { blockLength, hostsOf, prefixOf, readNetwork } from './networks.js';
+import { blockLength, hostsOf, NetworkSet, prefixOf, readNetwork } from './networks.js';
+import { NO_WARNINGLISTS } from './warninglists.js';
 
-export type SuppressionOrigin = 'withdrawn' | 'never-publish' | 'whitelist' | 'safelist';
+export type SuppressionOrigin = 'withdrawn' | 'never-publish' | 'whitelist' | 'safelist' | 'warninglist';
 
 /** An entry that stops values from being served anywhere. */
 export interface Suppression {
   readonly origin: SuppressionOrigin;
   /** The key of the entry, which for a block or a domain may differ from the value that it covers. */
   readonly entry: string;
-  /** The operator's reason, or the safelist library's name. */
+  /** The operator's reason, or the name of the safelist library or the warninglist. */
   readonly reason?: string;
   /** It covers its own key and no other. */
   readonly exact?: boolean;
@@ -25,11 +26,12 @@ export class Suppressions {
   readonly #blocks = new Map<string, Suppression>();
   readonly #blockLengths = new Set<number>();
   readonly #hosts: Suppressions | undefined;
-  #networks: [prefix: string, entry: Suppression][] | undefined;
+  #networks: NetworkSet<Suppression> | undefined;
 
   constructor(
     readonly entries: readonly Suppression[],
     readonly stamp = '',
+    readonly lists = NO_WARNINGLISTS,
     coverHosts = true,
   ) {
     const weakestFirst = entries.toSorted(
@@ -43,13 +45,25 @@ export class Suppressions {
       this.#blockLengths.add(block.length);
     }
     const configured = coverHosts ? entries.filter(({ origin }) => origin === 'never-publish') : [];
-    this.#hosts = configured.length > 0 ? new Suppressions(configured, '', false) : undefined;
+    this.#hosts =
+      configured.length > 0 ? new Suppressions(configured, '', NO_WARNINGLISTS, false) : undefined;
+  }
+
+  get isEmpty(): boolean {
+    return this.entries.length === 0 && !this.lists.suppresses;
   }
 
   /** Why the value with this key is not served, if it is not. */
   covering(key: string): Suppression | undefined {
-    if (this.entries.length === 0) return undefined;
-    return this.#exact.get(key) ?? this.#around(key) ?? this.#inside(key) ?? this.#atHost(key);
+    if (this.isEmpty) return undefined;
+    return (
+      this.#exact.get(key) ?? this.#around(key) ?? this.#inside(key) ?? this.#atHost(key) ?? this.#listed(key)
+    );
+  }
+
+  #listed(key: string): Suppression | undefined {
+    const hit = this.lists.suppresses ? this.lists.hit(key) : undefined;
+    return hit?.action === 'suppress' ? { origin: 'warninglist', entry: key, reason: hit.list } : undefined;
   }
 
   #around(key: string): Suppression | undefined {
@@ -69,21 +83,13 @@ export class Suppressions {
     const block = blockLength(key) !== undefined && readNetwork(key);
     if (!block) return undefined;
     // Sorted only when a block is asked about, since a whitelist may hold a million addresses.
-    this.#networks ??= this.entries
-      .flatMap((each): [string, Suppression][] => {
+    this.#networks ??= new NetworkSet(
+      this.entries.flatMap((each): [string, Suppression][] => {
         const network = !each.exact && readNetwork(each.entry);
         return network ? [[prefixOf(network), each]] : [];
-      })
-      .sort(([a], [b]) => (a < b ? -1 : 1));
-    const prefix = prefixOf(block);
-    let [low, high] = [0, this.#networks.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if ((this.#networks[middle]?.[0] ?? '') < prefix) low = middle + 1;
-      else high = middle;
-    }
-    const [first, suppression] = this.#networks[low] ?? [];
-    return first?.startsWith(prefix) ? suppression : undefined;
+      }),
+    );
+    return this.#networks.overlapping(prefixOf(block))?.label;
   }
 
   #atHost(key: string): Suppression | undefined {
@@ -100,7 +106,8 @@ function isBlock({ entry, exact }: Suppression): boolean {
 }
 
 /** Where to look for what these entries cover, beside their own keys. */
-export function searchFor(entries: readonly Suppression[]): { keyPrefixes: string[]; blocks: boolean } {
+export function searchFor({ entries, lists }: Suppressions): { keyPrefixes: string[]; blocks: boolean } {
+  if (lists.suppresses) return { keyPrefixes: [''], blocks: false };
   const prefixes = new Set(
     entries.filter((each) => each.origin === 'never-publish' || isBlock(each)).map(keyPrefix),
   );
@@ -123,5 +130,6 @@ export function suppressedBecause(suppression: Pick<Suppression, 'origin'> | und
     'never-publish': 'The never-publish setting covers it.',
     whitelist: "It is on the service's whitelist.",
     safelist: 'It is on a safelist in the service.',
+    warninglist: 'It is on a warninglist that suppresses.',
   }[suppression?.origin ?? 'safelist'];
 }

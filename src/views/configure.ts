@@ -1,6 +1,10 @@
+import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
+import { loadRules } from '../ledger/weights.js';
 import { collectionIdOf } from '../mapping/publish/collection.js';
+import type { Mappings } from '../mapping/tables/mappings.js';
+import { contributorsStamp } from '../store/accounts/contributors.js';
 import {
   type Collection,
   collectionSettings,
@@ -22,6 +26,8 @@ const viewDefinition = z.object({
   title: z.string().optional(),
   description: z.string().optional(),
   anonymousRead: z.boolean(),
+  /** Unset, they are on unless the view is inherited. */
+  guards: z.boolean().optional(),
   filter: viewFilter,
 });
 export type ViewDefinition = z.infer<typeof viewDefinition>;
@@ -38,22 +44,29 @@ export async function withDefinedViews(db: Db, configured: ViewDefinitions): Pro
   };
 }
 
-/** Makes the collections of kind `view` match the definitions. `problems` are for the operator to mend. */
-export async function configureViews(
-  store: Store,
-  configured: ViewDefinitions,
-  now: number,
-): Promise<{ views: View[]; problems: string[] }> {
+/** Makes the collections of kind `view` match the definitions. */
+export async function configureViews(store: Store, configured: ViewDefinitions, now: number): Promise<void> {
   // Read again under the lock, since a command may have changed a view meanwhile.
   if (outdated(await withDefinedViews(store.read, configured), await listCollections(store.read)).length > 0)
     await store.write((tx) => applyViews(tx, configured, now));
+}
 
-  const definitions = await withDefinedViews(store.read, configured);
-  const collections = await listCollections(store.read);
-  const enclaves = await listEnclaves(store.read);
+/** The views that are served. `problems` are for the operator to mend. */
+export async function resolveViews(
+  db: Db,
+  configured: ViewDefinitions,
+  mappings: Mappings,
+): Promise<{ views: View[]; problems: string[] }> {
+  const definitions = Object.entries(await withDefinedViews(db, configured));
+  if (definitions.length === 0) return { views: [], problems: [] };
+  const collections = await listCollections(db);
+  const enclaves = await listEnclaves(db);
+  // The stamp is read first: were it newer than the rules, a change would count as applied.
+  const shared = [await contributorsStamp(db), tablesDigest(mappings)];
+  const rules = await loadRules(db, mappings);
   const views: View[] = [];
   const problems: string[] = [];
-  for (const [alias, { from, filter }] of Object.entries(definitions)) {
+  for (const [alias, { from, filter, guards }] of definitions) {
     const collection = collections.find((each) => each.alias === alias);
     if (collection && collection.kind !== 'view')
       problems.push(
@@ -67,9 +80,25 @@ export async function configureViews(
         problems.push(`The view "${alias}" names "${name}", which is no known enclave or local collection.`);
       for (const source of named) if (source.exposed && source.upstream.read) sources.set(source.key, source);
     }
-    views.push({ collection, filter, sources });
+    const heedsGuards = guards !== false;
+    const stamp = JSON.stringify([
+      shared,
+      collection.settings.guards,
+      collection.settings.inherited,
+      heedsGuards && rules.guards.lists.stamp,
+    ]);
+    views.push({ collection, filter, sources, rules, stamp, heedsGuards });
   }
   return { views, problems };
+}
+
+const digests = new WeakMap<Mappings, string>();
+
+function tablesDigest(mappings: Mappings): string {
+  const digest =
+    digests.get(mappings) ?? hash('sha256', JSON.stringify([mappings.digest, mappings.wellKnown]));
+  digests.set(mappings, digest);
+  return digest;
 }
 
 /** What one word of a view's `from` stands for. */
@@ -118,7 +147,9 @@ function collectionOf(
   definition: ViewDefinition,
   others: readonly Collection[],
 ): Omit<Collection, 'key'> {
-  const { title = alias, description = null, anonymousRead } = definition;
+  const { title = alias, description = null, anonymousRead, guards } = definition;
+  const inherited =
+    guards !== true && others.some((other) => other.alias === alias && other.settings.inherited);
   // Some clients pick a collection by its title.
   const taken = others.some(
     (other) => other.kind !== 'view' && other.title.toLowerCase() === title.toLowerCase(),
@@ -133,6 +164,6 @@ function collectionOf(
     enclaveType: null,
     upstream: { read: true, create: false, update: false },
     exposed: true,
-    settings: collectionSettings.parse({ anonymousRead }),
+    settings: collectionSettings.parse({ anonymousRead, inherited, guards: guards ?? !inherited }),
   };
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { isContainer } from '../mapping/drafts/report.js';
 import { type StixObject, stringsOf } from '../stix/object.js';
 import { parsePattern } from '../stix/pattern/parse.js';
 import type { Pattern, Test } from '../stix/pattern/syntax.js';
@@ -18,6 +19,9 @@ export const viewFilter = z.object({
   labels: words,
   withoutLabels: words,
   maxTlp: z.enum(TLP_LEVELS).optional(),
+  minContributors: z.number().optional(),
+  /** Only indicators that a report with one of these labels lists, and those reports. */
+  reportTags: words,
 });
 export type ViewFilter = z.infer<typeof viewFilter>;
 
@@ -45,6 +49,12 @@ export function exclusion(filter: ViewFilter, object: StixObject, rank: number):
     stringsOf(object.labels).some((label) => wanted.includes(label.toLowerCase()));
   if (rank > tlpRank(maxTlp)) return `max-tlp is ${maxTlp}`;
   if (types && !types.includes(object.type)) return `types is ${types.join(', ')}`;
+  if (object.type !== 'indicator') {
+    const { minContributors = 0, reportTags } = filter;
+    if (minContributors > 1) return 'min-contributors takes only indicators';
+    if (reportTags && !(isContainer(object.type) && hasOneOf(reportTags)))
+      return `report-tags is ${reportTags.join(', ')}`;
+  }
   if (minConfidence !== undefined && !(confidence >= minConfidence))
     return `min-confidence is ${minConfidence}, and ${has}`;
   if (maxConfidence !== undefined && !(confidence <= maxConfidence))

@@ -1,39 +1,58 @@
 import { hash } from 'node:crypto';
+import { isContainer, memberIds } from '../mapping/drafts/report.js';
 import { changesAfter } from '../store/ledger/changes.js';
+import { idsAfter } from '../store/ledger/lookup.js';
 import type { ViewSourceRow } from '../store/schema/views.js';
 import type { Db } from '../store/store.js';
 import { referrersOf } from '../store/views/copies.js';
-import { memberIdsAfter, replaceMembers } from '../store/views/members.js';
+import { forgetGuarded, replaceGuarded } from '../store/views/guarded.js';
+import { findMembers, memberIdsAfter, replaceMembers } from '../store/views/members.js';
 import { listViewSources, saveViewSource } from '../store/views/sources.js';
 import { markStale } from '../store/views/stale.js';
 import { tierOf } from './subject.js';
+import { needsSupport, targetOfKey } from './support.js';
 import { judge, rowOf, type View } from './view.js';
 
-/** A source that the view has not read to its end, or one whose members it must drop. */
-export async function sourceBehind(db: Db, view: View): Promise<ViewSourceRow | undefined> {
+/** The next work on a source. News comes before judging everything again, so a withdrawal never waits for that. */
+export interface Behind {
+  readonly progress: ViewSourceRow;
+  readonly on: 'news' | 'everything';
+}
+
+/** A source that the view has not read to its end, or one whose objects it must judge again. */
+export async function sourceBehind(db: Db, view: View): Promise<Behind | undefined> {
   const key = view.collection.key;
   const stored = new Map((await listViewSources(db, key)).map((row) => [row.source, row]));
+  let recheck: Behind | undefined;
   for (const source of new Set([...view.sources.keys(), ...stored.keys()])) {
-    const collection = view.sources.get(source);
-    const decisive = collection ? [view.filter, collection.settings.defaultTlp] : 'dropped';
+    const settings = view.sources.get(source)?.settings;
+    const decisive = settings
+      ? [view.filter, settings.defaultTlp, settings.defaultSeverity, view.stamp]
+      : 'dropped';
     const fingerprint = hash('sha256', JSON.stringify(decisive));
-    const row = stored.get(source);
-    if (row?.fingerprint !== fingerprint)
-      return { view: key, source, fingerprint, recheck_after: '', position: 0 };
-    if (row.recheck_after !== null) return row;
-    if (collection && (await changesAfter(db, source, row.position, 1)).length > 0) return row;
+    const row = stored.get(source) ?? { view: key, source, fingerprint, recheck_after: null, position: 0 };
+    if (row.fingerprint !== fingerprint)
+      return { progress: { ...row, fingerprint, recheck_after: '' }, on: 'everything' };
+    if (settings && (await changesAfter(db, source, row.position, 1)).length > 0)
+      return { progress: row, on: 'news' };
+    if (row.recheck_after !== null) recheck ??= { progress: row, on: 'everything' };
   }
-  return undefined;
+  return recheck;
 }
 
 /** Judges the next `count` of a source's objects, and marks the copies that follow from them as stale. */
-export async function follow(tx: Db, view: View, progress: ViewSourceRow, count: number): Promise<void> {
-  if (progress.recheck_after !== null) {
-    const ids = await memberIdsAfter(tx, progress, progress.recheck_after, count);
+export async function follow(tx: Db, view: View, { progress, on }: Behind, count: number): Promise<void> {
+  const { source, recheck_after: after } = progress;
+  if (on === 'everything' && after !== null) {
+    const isSource = view.sources.has(source);
+    if (!isSource) await forgetGuarded(tx, progress.view, source);
+    const members = await memberIdsAfter(tx, progress, after, count);
+    const stored = isSource ? await idsAfter(tx, source, after, count) : [];
+    const ids = [...new Set([...members, ...stored].sort().slice(0, count))];
     await review(tx, view, progress, ids);
     await saveViewSource(tx, { ...progress, recheck_after: ids.at(-1) ?? null });
   } else {
-    const changes = await changesAfter(tx, progress.source, progress.position, count);
+    const changes = await changesAfter(tx, source, progress.position, count);
     await review(tx, view, progress, [...new Set(changes.map(({ id }) => id))]);
     await saveViewSource(tx, { ...progress, position: changes.at(-1)?.date ?? progress.position });
   }
@@ -41,14 +60,32 @@ export async function follow(tx: Db, view: View, progress: ViewSourceRow, count:
 
 async function review(tx: Db, view: View, { source }: ViewSourceRow, ids: readonly string[]): Promise<void> {
   const place = { view: view.collection.key, source };
-  const members = (await judge(tx, view, source, ids)).map((member) => rowOf(view, member));
-  const touched = [...members, ...(await replaceMembers(tx, place, ids, members))];
-  const referrers = await referrersOf(
+  const { members, appraisals } = await judge(tx, view, source, ids);
+  const rows = members.map((member) => rowOf(view, member));
+  const touched = [...rows, ...(await replaceMembers(tx, place, ids, rows))];
+  await replaceGuarded(
     tx,
-    place.view,
-    touched.map(({ id }) => id),
+    place,
+    ids,
+    appraisals.flatMap(({ guarded, version: { id } }) =>
+      guarded && view.heedsGuards ? { ...place, id, value: guarded.value, reason: guarded.reason } : [],
+    ),
   );
-  const subjects = new Set([...touched.map(({ subject }) => subject), ...referrers]);
+  // What fails the filter itself may still be another's second contributor, or its report.
+  const targets = needsSupport(view.filter)
+    ? [...ids, ...appraisals.flatMap(({ keys }) => keys.map(targetOfKey))]
+    : touched.map(({ id }) => id);
+  const listed = view.filter.reportTags
+    ? await findMembers(
+        tx,
+        place,
+        appraisals.flatMap(({ object }) => (isContainer(object.type) ? memberIds(object) : [])),
+      )
+    : [];
+  const subjects = new Set([
+    ...[...touched, ...listed].map(({ subject }) => subject),
+    ...(await referrersOf(tx, place.view, targets)),
+  ]);
   await markStale(
     tx,
     [...subjects].map((subject) => ({ view: place.view, tier: tierOf(subject), subject })),

@@ -14,9 +14,13 @@ const confidenceOf = ({ object }: Member): number => Number(object.confidence ??
 
 /**
  * The text is the bridge's own before a partner's. Among partners' it is that of the source that has been in the view
- * longest, so that a writer elsewhere cannot outbid it, and the confidence is their standing's.
+ * longest, so that a writer elsewhere cannot outbid it. The confidence is their standing's, but in an `inherited` view.
  */
-export function mergeIndicators(all: readonly [Member, ...Member[]], now: number): Merged {
+export function mergeIndicators(
+  all: readonly [Member, ...Member[]],
+  now: number,
+  inherited: boolean,
+): Merged {
   if (all.length === 1) return { member: all[0], dueAt: undefined };
   // Subjects keep `benign` apart, but not `Benign`.
   const malicious = all.filter(({ object }) => !isBenign(object));
@@ -36,7 +40,7 @@ export function mergeIndicators(all: readonly [Member, ...Member[]], now: number
 
   const periods = members.map(({ object }) => ({ object, ...mentionOf(object), role: 'indicated' as const }));
   const { confidence, grounds } = standingOf(periods, undefined, now);
-  const keepsOwn = !first.pushed && grounds.some(({ object }) => object === first.object);
+  const keepsOwn = inherited && !first.pushed && grounds.some(({ object }) => object === first.object);
   const stretch = stretchOf(periods, now);
   const [start, end] = [stretch?.start.object ?? first.object, stretch?.end.object ?? first.object];
   const hasBegun = periodOf(first.object).from <= now && periodOf(start).from <= now;

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { indexRest } from '../ledger/value-index.js';
 import { identityIdOf } from '../mapping/publish/identity.js';
 import { markingOfRank } from '../mapping/publish/version.js';
 import type { Mappings } from '../mapping/tables/mappings.js';
@@ -15,6 +16,7 @@ import { definitionsFor } from './markings.js';
 import { mergeIndicators } from './merge.js';
 import { withinShares } from './share.js';
 import { subjectApart, tierOf } from './subject.js';
+import { needsSupport, supportOf } from './support.js';
 import { judge, type Member, rowOf, type View } from './view.js';
 
 /** What a member's copy would say, if enough of what it refers to is in the view. */
@@ -27,16 +29,15 @@ interface Draft {
 const slotOf = ({ subject, rank }: Member): string => `${subject} ${rank}`;
 
 /** Brings the copies of these subjects in line with their members. */
-export async function publish(
-  tx: Db,
-  view: View,
-  subjects: readonly string[],
-  { mappings, now }: { mappings: Mappings; now: number },
-): Promise<void> {
+export async function publish(tx: Db, view: View, subjects: readonly string[], now: number): Promise<void> {
   const { key } = view.collection;
-  const members = await currentMembers(tx, view, subjects);
+  const { mappings } = view.rules;
+  const judged = await currentMembers(tx, view, subjects);
+  if (needsSupport(view.filter)) await indexRest(tx, mappings);
+  const support = await supportOf(tx, view, judged, now);
+  const members = support.flatMap(({ member, lack }) => (lack ? [] : member));
   const merges = [...groupBy(members.filter(isIndicator), slotOf).values()].map((all) =>
-    mergeIndicators(all, now),
+    mergeIndicators(all, now, view.collection.settings.inherited),
   );
   const originals = [
     ...merges.map(({ member }) => member),
@@ -77,9 +78,10 @@ export async function publish(
     tx,
     apart.map((member) => rowOf(view, member)),
   );
-  const references = originals.flatMap(({ object, subject }) =>
-    targetsOf(object).map((target) => ({ view: key, subject, target })),
-  );
+  const references = [
+    ...originals.map((member) => ({ member, targets: targetsOf(member.object) })),
+    ...support,
+  ].flatMap(({ member: { subject }, targets }) => targets.map((target) => ({ view: key, subject, target })));
   await replaceReferences(tx, key, subjects, references);
   const renamed = [...members.filter(({ subject }) => reissued.has(subject)), ...apart];
   const referrers = await referrersOf(
@@ -97,7 +99,7 @@ export async function publish(
   );
   await markDue(
     tx,
-    merges.flatMap(({ member: { subject }, dueAt }) =>
+    [...merges, ...support].flatMap(({ member: { subject }, dueAt }) =>
       dueAt === undefined ? [] : { view: key, due_at: dueAt, subject },
     ),
   );
@@ -162,14 +164,8 @@ async function currentMembers(tx: Db, view: View, subjects: readonly string[]): 
   const rows = await withinShares(tx, [...groupBy(all, (row) => row.subject).values()]);
   const members: Member[][] = [];
   for (const [source, ofSource] of groupBy(rows, (row) => row.source)) {
-    members.push(
-      await judge(
-        tx,
-        view,
-        source,
-        ofSource.map(({ id }) => id),
-      ),
-    );
+    const ids = ofSource.map(({ id }) => id);
+    members.push((await judge(tx, view, source, ids)).members);
   }
   return members.flat().filter(({ subject }) => asked.has(subject));
 }

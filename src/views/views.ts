@@ -1,14 +1,16 @@
 import type { Logger } from 'pino';
 import type { Clock } from '../clock/clock.js';
+import { updateIndex } from '../ledger/value-index.js';
 import type { Mappings } from '../mapping/tables/mappings.js';
 import { writeBatch } from '../store/ledger/allowance.js';
 import { lastConcealment } from '../store/publications/concealments.js';
 import type { Store } from '../store/store.js';
 import { hasDue, stalestTier, takeDue, takeStale } from '../store/views/stale.js';
 import { concealCopies } from './conceal.js';
-import { configureViews, type ViewDefinitions } from './configure.js';
+import { configureViews, resolveViews, type ViewDefinitions } from './configure.js';
 import { follow, sourceBehind } from './follow.js';
 import { publish } from './publish.js';
+import { needsSupport } from './support.js';
 import type { View } from './view.js';
 
 export interface ViewParts {
@@ -21,6 +23,7 @@ export interface ViewParts {
 
 const FOLLOWED_AT_ONCE = 1000;
 const CONCEALED_AT_ONCE = 100;
+const TURNS_UNDER_ONE_READING = 6;
 /** By tier: a report may refer to thousands of objects. */
 const SUBJECTS_AT_ONCE = [1000, 500, 50];
 
@@ -31,7 +34,7 @@ export function createViews({ store, mappings, clock, logger, definitions }: Vie
   const told = new Set<string>();
 
   /** Does one transaction's work, and says whether there was any. */
-  async function step(view: View): Promise<boolean> {
+  async function step(view: View, signal: AbortSignal | undefined): Promise<boolean> {
     const { key } = view.collection;
     const tier = await stalestTier(store.read, key);
     // What refers to other objects waits for them, rather than getting a version for each batch.
@@ -39,34 +42,41 @@ export function createViews({ store, mappings, clock, logger, definitions }: Vie
     if (behind) await writeBatch(store, FOLLOWED_AT_ONCE, (tx, count) => follow(tx, view, behind, count));
     else if (tier === undefined) return false;
     else {
+      if (needsSupport(view.filter))
+        await updateIndex({ store, mappings }, { isLate: () => signal?.aborted });
+      if (signal?.aborted) return false;
       await writeBatch(store, SUBJECTS_AT_ONCE[tier] ?? 1, async (tx, count) => {
-        const subjects = await takeStale(tx, key, tier, count);
-        await publish(tx, view, subjects, { mappings, now: clock.now() });
+        await publish(tx, view, await takeStale(tx, key, tier, count), clock.now());
       });
     }
     return true;
   }
 
+  /** Works for a while under the settings as they are now, and says whether more is left. */
+  async function work(signal: AbortSignal | undefined): Promise<boolean> {
+    const now = clock.now();
+    await configureViews(store, definitions, now);
+    const { views, problems } = await resolveViews(store.read, definitions, mappings);
+    for (const problem of problems) {
+      if (!told.has(problem)) logger.error(problem);
+      told.add(problem);
+    }
+    for (const { key } of views.map((view) => view.collection)) {
+      if (await hasDue(store.read, key, now)) await store.write((tx) => takeDue(tx, key, now));
+    }
+    // Views take turns, so that filling one does not hold up another's withdrawals.
+    let busy = true;
+    for (let turn = 0; busy && turn < TURNS_UNDER_ONE_READING; turn++) {
+      busy = false;
+      for (const view of views) busy = (!signal?.aborted && (await step(view, signal))) || busy;
+    }
+    return busy;
+  }
+
   return {
     async runOnce(signal): Promise<void> {
       const upTo = await lastConcealment(store.read);
-      const { views, problems } = await configureViews(store, definitions, clock.now());
-      for (const problem of problems) {
-        if (!told.has(problem)) logger.error(problem);
-        told.add(problem);
-      }
-      const now = clock.now();
-      for (const { key } of views.map((view) => view.collection)) {
-        if (await hasDue(store.read, key, now)) await store.write((tx) => takeDue(tx, key, now));
-      }
-      // Views take turns, so that filling one does not hold up another's withdrawals.
-      for (let busy = true; busy; ) {
-        busy = false;
-        for (const view of views) {
-          if (signal?.aborted) return;
-          busy = (await step(view)) || busy;
-        }
-      }
+      while (await work(signal));
       for (let more = upTo !== undefined; more && !signal?.aborted; )
         more = await writeBatch(store, CONCEALED_AT_ONCE, (tx, count) =>
           concealCopies(tx, { upTo: upTo ?? 0, count, now: clock.now() }),

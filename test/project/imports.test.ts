@@ -8,7 +8,7 @@ const src = fileURLToPath(new URL('../../src', import.meta.url));
 const LEAVES = ['clock', 'errors', 'http', 'secrets', 'sqlite'];
 const PURE = ['clock', 'errors', 'stix', 'values', 'formats'];
 const bridge = (...folders) => [...LEAVES, ...PURE, 'store', ...folders];
-const CORE = ['mapping', 'ledger', 'suppression', 'intake', 'views', 'access'];
+const CORE = ['mapping', 'ledger', 'suppression', 'review', 'intake', 'views', 'access'];
 const SERVICE = ['service/client', 'service/pull', 'service/delivery'];
 
 // The table in docs/architecture.md. A folder may import only folders that come before it.
@@ -23,15 +23,16 @@ const MAY_IMPORT = {
   access: bridge(),
   ledger: bridge('mapping'),
   suppression: bridge('mapping', 'ledger'),
-  intake: bridge('mapping', 'ledger', 'suppression'),
+  review: bridge('mapping', 'ledger'),
+  intake: bridge('mapping', 'ledger', 'suppression', 'review'),
   views: bridge('mapping', 'ledger'),
-  'service/client': ['clock'],
+  'service/client': ['clock', 'http'],
   'service/pull': bridge('service/client', 'mapping', 'ledger', 'suppression'),
   'service/delivery': bridge('service/client', 'mapping', 'ledger', 'suppression', 'intake'),
   config: bridge(...CORE, ...SERVICE),
   operations: bridge(...CORE, 'service/pull', 'config', 'hub'),
-  taxii: bridge('access', 'ledger', 'intake', 'operations'),
-  console: bridge('access', 'ledger', 'operations'),
+  taxii: bridge('access', 'ledger', 'review', 'intake', 'operations'),
+  console: bridge('access', 'ledger', 'review', 'operations'),
   server: bridge(...CORE, ...SERVICE, 'config', 'operations', 'taxii', 'console', 'hub'),
   cli: bridge(...CORE, ...SERVICE, 'config', 'operations', 'taxii', 'hub', 'server'),
   'index.ts': ['stix', 'values', 'mapping'],

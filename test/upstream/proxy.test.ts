@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { proxyFor } from '../../src/service/client/proxy.js';
+import { proxyFor } from '../../src/http/proxy.js';
 import { againstHub } from './against-hub.js';
 import { connect } from './canned.js';
 import { tunnelTo } from './tunnel.js';

@@ -10,6 +10,9 @@ interface AccountFlags {
   operator?: boolean;
   emptyObjects?: boolean;
   liveOnly?: boolean;
+  organisation?: string;
+  maxConfidence?: number;
+  trusted?: boolean;
   expires?: number | 'never';
   rateLimit?: number | 'default';
   allow?: string[];
@@ -43,6 +46,14 @@ export function withAccountFlags(command: Command): Command {
       'A client certificate that stands for it: a file, sha256:HEX, cn:NAME, dns:NAME, email:ADDRESS, uri:URI, or none. Repeatable',
       repeated,
     )
+    .option('--organisation <NAME>', 'Its accounts count as one contributor; none makes it its own')
+    .option(
+      '--max-confidence <NUMBER>',
+      'What it pushes counts for no more than this in views and look-up (at first: 100)',
+      argumentOf(integer(0, 100)),
+    )
+    .option('--trusted', 'What it pushes skips review')
+    .option('--no-trusted', 'Turn --trusted off')
     .option('--empty-objects', 'Send "objects": [] in an empty reply, as older Elastic needs')
     .option('--no-empty-objects', 'Turn --empty-objects off')
     .option('--live-only', 'Leave out revoked and expired indicators, as Cortex XSOAR needs')
@@ -54,12 +65,16 @@ export function withAccountFlags(command: Command): Command {
 export function changeOf(command: Command): AccountChange {
   const { grant, maxTlp, operator, emptyObjects, liveOnly, expires, rateLimit, allow, certificate } =
     command.opts<AccountFlags>();
+  const { organisation, maxConfidence, trusted } = command.opts<AccountFlags>();
   return {
     grants: grant,
     maxTlp,
     operator,
     emptyObjects,
     liveOnly,
+    organisation: /^(?:none|)$/i.test(organisation?.trim() ?? '-') ? null : organisation,
+    maxConfidence: maxConfidence === 100 ? null : maxConfidence,
+    trusted,
     expiresAt: expires === 'never' ? null : expires,
     rateLimit: rateLimit === 'default' ? null : rateLimit,
     allowlist: emptiedBy('any', allow)?.flatMap((blocks) => blocks.split(',')),

@@ -4,6 +4,7 @@ import { grantCovers } from '../../access/caller.js';
 import { DAY } from '../../clock/duration.js';
 import { duration } from '../../config/parsers.js';
 import { UserError } from '../../errors/user-error.js';
+import { describeCounts } from '../../formats/words.js';
 import {
   type AccountChange,
   type AccountView,
@@ -74,14 +75,15 @@ function list(): Command {
   return command.action(() =>
     withStore(command, async (store) => {
       const views = (await listAccounts(store.read)).map((account) => viewOf(account, Date.now()));
-      const rows = views.map(({ name, state, maxTlp, operator, grants }) => [
+      const rows = views.map(({ name, state, maxTlp, operator, grants, organisation }) => [
         name,
         state,
         maxTlp,
         operator ? 'yes' : '',
         grants.join(' '),
+        organisation ?? '',
       ]);
-      const table = columns([['NAME', 'STATE', 'MAX TLP', 'OPERATOR', 'GRANTS'], ...rows]);
+      const table = columns([['NAME', 'STATE', 'MAX TLP', 'OPERATOR', 'GRANTS', 'ORGANISATION'], ...rows]);
       print(command, views, views.length > 0 ? table : 'There are no accounts. Create one with: account add');
     }),
   );
@@ -108,10 +110,37 @@ function rotate(): Command {
 }
 
 function remove(): Command {
-  return onAccount('remove', 'Delete an account. What it pushed stays', async (context, name, command) => {
-    const removed = await removeAccount(context, name);
-    print(command, { name: removed.name, removed: true }, `Removed ${removed.name}.`);
-  });
+  return onAccount(
+    'remove',
+    'Delete an account. What it pushed stays, unless you purge it',
+    async (context, name, command) => {
+      if (!command.getOptionValue('purge')) {
+        const removed = await removeAccount(context, name);
+        return print(command, { name: removed.name, removed: true }, `Removed ${removed.name}.`);
+      }
+      const { purgeAccount } = await import('../../operations/purge.js');
+      const purged = await purgeAccount(context, name);
+      const counts = Object.fromEntries(
+        purged.collections.map(({ collection, objects }) => [collection, objects]),
+      );
+      print(command, { name: purged.name, removed: true, purged: purged.collections }, [
+        `Removed ${purged.name}, and took out ${describeCounts(counts)}. The server revokes the views' copies, and tells the service.`,
+        ...purged.collections.flatMap(({ collection, untoldPollers, leavesEnclave }) => [
+          ...(untoldPollers.length > 0
+            ? [
+                `These poll ${collection} directly, cannot be told, and keep what they fetched: ${untoldPollers.join(', ')}.`,
+              ]
+            : []),
+          ...(leavesEnclave === false
+            ? [`The values stay in the enclave of ${collection}, where the bridge may not change reports.`]
+            : []),
+        ]),
+      ]);
+    },
+  ).option(
+    '--purge',
+    'Also take out all that it pushed, and leave what others also gave. Works after a removal too',
+  );
 }
 
 function changing(verb: string, description: string, read: (command: Command) => AccountChange): Command {
@@ -142,6 +171,9 @@ function printAccount(command: Command, view: AccountView): void {
     ['state', view.state],
     ['grants', view.grants.join(' ') || 'none'],
     ['max TLP', view.maxTlp],
+    ['organisation', view.organisation ?? 'its own'],
+    ['max confidence', view.maxConfidence ?? 100],
+    ['trusted', view.trusted ? 'yes' : 'no'],
     ['operator', view.operator ? 'yes' : 'no'],
     ['empty objects', view.emptyObjects ? 'yes' : 'no'],
     ['live only', view.liveOnly ? 'yes' : 'no'],

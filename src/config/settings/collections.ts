@@ -24,6 +24,17 @@ export const COLLECTION_KEYS = {
     .describe(
       'The sources that confidence and attributes are drawn from. Default: the intelligence sources and the enclave itself',
     ),
+  'default-severity': text
+    .toLowerCase()
+    .optional()
+    .describe(
+      "`low`, `medium` or `high`, for the service's values that no source and no tag scores; in a local collection, for pushed indicators without a confidence. Default: none",
+    ),
+  review: choice(['off', 'flagged', 'all'])
+    .optional()
+    .describe(
+      'Which pushes wait for a reviewer: none, those that a guard or warninglist hits, or all. Default: off',
+    ),
   'show-sources': toggle
     .optional()
     .describe('Whether indicators name their sources and raw scores. Default: false'),

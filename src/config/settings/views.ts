@@ -41,6 +41,15 @@ export const VIEW_KEYS = {
   labels: words().optional().describe('Only objects with one of these labels'),
   'without-labels': words().optional().describe('No objects with one of these labels'),
   'max-tlp': tlp.optional().describe('Only objects with this marking or a looser one'),
+  'min-contributors': integer(1, 100)
+    .optional()
+    .describe('Only indicators whose values this many organisations give'),
+  'report-tags': words()
+    .optional()
+    .describe('Only indicators that a report with one of these tags lists, and those reports'),
+  guards: toggle
+    .optional()
+    .describe('Keep out what is dangerous to block. Default: true, but for a view that 0.1.0 stored'),
   'anonymous-read': toggle.optional().describe('Serve it without a login, up to `anonymous-max-tlp`'),
 };
 
@@ -50,6 +59,7 @@ export const viewEntry = section(VIEW_KEYS).transform(
     title: given.title,
     description: given.description,
     anonymousRead: given['anonymous-read'] ?? false,
+    guards: given.guards,
     filter: {
       types: given.types,
       observables: given.observables,
@@ -58,6 +68,8 @@ export const viewEntry = section(VIEW_KEYS).transform(
       labels: given.labels,
       withoutLabels: given['without-labels'],
       maxTlp: given['max-tlp'],
+      minContributors: given['min-contributors'],
+      reportTags: given['report-tags'],
     },
   }),
 );

@@ -23,6 +23,7 @@ import { objectPath, type Page, type Visit } from '../visit.js';
 
 const TONES: Record<Finding['state'], Tone> = {
   served: 'good',
+  guarded: 'warning',
   expired: 'warning',
   inactive: 'neutral',
   pending: 'neutral',
@@ -68,7 +69,7 @@ async function ask(visit: Visit, text: string, name: string): Promise<Explanatio
 function answer(visit: Visit, { value, ok, summary, block, findings, notes }: Explanation): Html {
   const { href } = visit;
   const defanged = defang(value);
-  const isLive = findings.some(({ state }) => ['served', 'expired', 'inactive'].includes(state));
+  const isLive = findings.some(({ state }) => ['served', 'guarded', 'expired', 'inactive'].includes(state));
   return html`<section class="card answer ${ok ? 'good' : 'warning'}">
       <div><h2><code class="value">${clip(defanged, 500)}</code></h2><p>${summary}</p>
         ${block && html`<p class="muted">${describeSuppression(block)}</p>`}

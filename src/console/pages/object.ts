@@ -11,7 +11,7 @@ import {
   meaningOfDefinition,
 } from '../../stix/markings.js';
 import { type StixObject, stringsOf } from '../../stix/object.js';
-import { listAccounts } from '../../store/accounts/accounts.js';
+import { attributionOf, loadContributors } from '../../store/accounts/contributors.js';
 import type { Collection } from '../../store/collections.js';
 import { publishedReport } from '../../store/facts/reports.js';
 import {
@@ -148,8 +148,7 @@ async function detailsOf(visit: Visit, opened: Opened): Promise<Html> {
   const { object, version } = opened;
   const cause = await whyRed(visit, opened);
   const kinds = stringsOf(object[`${object.type.replaceAll('-', '_')}_types`]).join(', ');
-  const owner =
-    version.owner && ((await listAccounts(db)).find(({ id }) => id === version.owner)?.name ?? 'a partner');
+  const owner = version.owner && (attributionOf(await loadContributors(db), version.owner) ?? 'a partner');
   const labels = stringsOf(object.labels)
     .slice(0, 100)
     .map((label) => defangProse(clip(label, 200)));

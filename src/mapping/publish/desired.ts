@@ -13,6 +13,7 @@ export interface Outlet {
   readonly settings: {
     readonly defaultTlp: TlpLevel;
     readonly scoreSources: readonly string[] | null;
+    readonly defaultSeverity: string | null;
     readonly showSources: boolean;
     readonly benign: boolean;
     readonly openctiScore: boolean;
@@ -39,4 +40,8 @@ export interface Held {
   readonly lastSeen: number;
   readonly type: string;
   readonly value: string;
+  /** The severity that its report's tag or the collection's default gives it: see `gradeOf`. */
+  readonly grade: number;
+  /** Whether it is named only as the host of a URL with a path. */
+  readonly inUrl: boolean;
 }

@@ -1,17 +1,19 @@
 import { formatTimestamp } from '../../stix/timestamp.js';
+import { LAST_INSTANT } from '../../stix/validity.js';
+import type { Mappings } from '../tables/mappings.js';
 import { validUntil } from '../values/lifetime.js';
+import { severityOfGrade } from '../values/severity.js';
 import { patternOfValue, readUpstreamValue } from '../values/value.js';
 import type { Absence, Desired, Held, Outlet } from './desired.js';
 import { labelsOfTags } from './report.js';
-import type { Source, Sources } from './sources.js';
+import type { Admitted, Source, Sources } from './sources.js';
 
-const LAST_INSTANT = Date.UTC(9999, 11, 31);
-
-/** The looser of two claims. At one marking, the earlier one's spelling and their dates together. */
+/** The looser of two claims. At one marking: the earlier one's spelling, their dates together, and the higher grade. */
 export function loosest(a: Held | undefined, b: Held | undefined): Held | undefined {
   if (!a || !b) return a ?? b;
   if (a.tlpRank !== b.tlpRank) return a.tlpRank < b.tlpRank ? a : b;
-  return { ...(b.firstSeen < a.firstSeen ? b : a), lastSeen: Math.max(a.lastSeen, b.lastSeen) };
+  const { grade, inUrl } = (a.inUrl === b.inUrl ? a.grade > b.grade : b.inUrl) ? a : b;
+  return { ...(b.firstSeen < a.firstSeen ? b : a), lastSeen: Math.max(a.lastSeen, b.lastSeen), grade, inUrl };
 }
 
 export function desiredIndicator(
@@ -24,7 +26,7 @@ export function desiredIndicator(
   if (value.kind !== 'observable') return 'unmapped';
   if (sources?.facts.entry?.safelisted) return 'blocked';
   if (!sources?.facts.verdicts) return 'unscored';
-  const known = sources.admitted(held.tlpRank);
+  const known = graded(mappings, sources.admitted(held.tlpRank), held);
   const { severity } = known;
   if (severity?.benign && !settings.benign) return 'benign';
 
@@ -54,6 +56,11 @@ export function desiredIndicator(
       }),
     },
   };
+}
+
+/** Where no source scores a value, the reports that hold it do. */
+export function graded(mappings: Mappings, known: Admitted, held: Held | undefined): Admitted {
+  return { ...known, severity: known.severity ?? severityOfGrade(mappings, held?.grade ?? 0) };
 }
 
 function referenceTo({ name, score, severityLevel }: Source): Record<string, string> {

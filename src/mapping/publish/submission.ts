@@ -2,6 +2,7 @@
 // with all else that is known of the value, so only the submission shows that they are its own, under its marking.
 
 import { z } from 'zod';
+import { counted, isoTime } from '../../formats/words.js';
 import type { Mappings } from '../tables/mappings.js';
 import { severityOf } from '../values/severity.js';
 import { readUpstreamValue } from '../values/value.js';
@@ -14,6 +15,9 @@ const content = z.object({
     z.object({
       observable: typedValue,
       maliciousScore: z.string().nullish(),
+      confidenceScore: z.string().nullish().catch(null),
+      validFrom: z.number().nullish().catch(null),
+      validTo: z.number().nullish().catch(null),
       attributes: z.array(z.object({ entity: typedValue })).nullish(),
       tags: z.array(z.string()).nullish(),
     }),
@@ -41,6 +45,27 @@ export function claimsIn(mappings: Mappings, body: string): Map<string, Set<stri
     claims.set(value.key, made);
   }
   return claims;
+}
+
+/** A structured submission in words, a line for each value. Undefined for any other text. */
+export function describeSubmission(body: string): string | undefined {
+  const lines = indicatorsIn(body).map((each) => {
+    const { observable, maliciousScore, confidenceScore, validFrom, validTo, attributes, tags } = each;
+    const facts = [
+      maliciousScore && `scored ${maliciousScore.toLowerCase()}`,
+      confidenceScore && `confidence ${confidenceScore.toLowerCase()}`,
+      isoTime(validFrom) && `valid from ${isoTime(validFrom)}`,
+      isoTime(validTo) && `valid until ${isoTime(validTo)}`,
+      ...(attributes ?? []).map(
+        ({ entity }) => `${entity.type.toLowerCase().replaceAll('_', ' ')} ${entity.value}`,
+      ),
+      tags?.length && `tagged ${tags.join(', ')}`,
+    ].filter(Boolean);
+    return `- ${observable.value}${facts.length > 0 ? `: ${facts.join('; ')}` : ''}`.replace(/\s+/g, ' ');
+  });
+  return lines.length > 0
+    ? [`A submission of ${counted(lines.length, 'indicator')}.`, '', ...lines].join('\n')
+    : undefined;
 }
 
 function indicatorsIn(body: string): z.infer<typeof content>['indicators'] {

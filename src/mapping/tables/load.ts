@@ -8,7 +8,14 @@ import { tlpSpelledBy } from '../../stix/tlp-labels.js';
 import { type Mappings, type ObservableType, pathKey, type Tables, upstreamKey } from './mappings.js';
 import { MappingError, readTable, SHIPPED_FOLDER } from './table-file.js';
 
-const TABLE_NAMES = ['indicator-types', 'severity', 'lifetimes', 'tlp', 'report-fields'] as const;
+const TABLE_NAMES = [
+  'indicator-types',
+  'severity',
+  'lifetimes',
+  'tlp',
+  'report-fields',
+  'well-known',
+] as const;
 type TableName = (typeof TABLE_NAMES)[number];
 
 /**
@@ -25,6 +32,7 @@ export function loadMappings(folder?: string): Mappings {
     lifetimes: read('lifetimes'),
     tlp: read('tlp'),
     reportFields: read('report-fields'),
+    wellKnown: read('well-known'),
   };
   const indexes = indexTypes(fileOf('indicator-types'), tables.indicatorTypes);
   checkSeverity(fileOf('severity'), tables.severity);
@@ -125,7 +133,7 @@ function checkLifetimes(file: string, lifetimes: Tables['lifetimes'], types: Map
 }
 
 /** Layout, key order and `$schema` change no output, so they do not change the digest. */
-function digestOf(tables: Tables): string {
+function digestOf({ wellKnown: _forViewsAlone, ...tables }: Tables): string {
   const canonical = JSON.stringify(tables, (key, value: unknown) => {
     if (key === '$schema') return undefined;
     return isJsonObject(value)

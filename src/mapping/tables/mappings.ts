@@ -1,10 +1,11 @@
 import type { ObjectPath } from '../../stix/pattern/syntax.js';
 import type { TlpLevel } from '../../stix/tlp.js';
+import type { WellKnown } from '../../values/guards.js';
 import type { Syntax } from '../../values/syntaxes.js';
 
 /** The tables, checked and indexed. Plain data and maps, so it can be sent to a worker thread. */
 export interface Mappings extends Tables {
-  /** Changes when, and only when, the content of a table does. */
+  /** Changes when, and only when, the content of a table that pull publishes by does. */
   readonly digest: string;
   readonly typesByName: ReadonlyMap<string, ObservableType>;
   /** Keyed by `upstreamKey`; rows in table order. */
@@ -28,6 +29,7 @@ export interface Tables {
     readonly default: TlpLevel;
   };
   readonly reportFields: ReportFieldsTable;
+  readonly wellKnown: WellKnown;
 }
 
 export interface ObservableType {

@@ -1,12 +1,18 @@
 import { type Clearance, mayRead, maySee, maySeeUnmarked } from '../../access/clearance.js';
+import { keptMappings } from '../../config/kept.js';
 import { UserError } from '../../errors/user-error.js';
 import { clip } from '../../formats/words.js';
-import { markingOf, readMentions } from '../../ledger/reader.js';
-import { type TlpLevel, tlpRank } from '../../stix/tlp.js';
-import { findAccount, listAccounts } from '../../store/accounts/accounts.js';
+import { markingOf } from '../../ledger/reader.js';
+import { decisive, loadRules, readWeighed } from '../../ledger/weights.js';
+import type { FeedbackTotals } from '../../review/totals.js';
+import { feedbackTotals } from '../../review/totals.js';
+import { type TlpLevel, tlpOfRank, tlpRank } from '../../stix/tlp.js';
+import { findAccount } from '../../store/accounts/accounts.js';
+import { attributionOf } from '../../store/accounts/contributors.js';
 import { groupBy } from '../../store/batch.js';
 import type { Collection } from '../../store/collections.js';
 import { findVersions, readInBatches } from '../../store/ledger/lookup.js';
+import { heldNaming } from '../../store/review/held.js';
 import { findSuppressions } from '../../store/suppressions/find.js';
 import { namesAValue, standingOf } from '../../values/standing.js';
 import type { Suppression } from '../../values/suppressions.js';
@@ -37,6 +43,7 @@ const MOST_FINDINGS = 50;
 const NO_VALUE = 'That is not a value, nor a name that the bridge knows.';
 const BEST_FIRST: readonly Outcome['state'][] = [
   'served',
+  'guarded',
   'expired',
   'inactive',
   'pending',
@@ -62,6 +69,7 @@ export interface Explanation {
   readonly summary: string;
   /** Null when the text is no value. */
   readonly standing: StandingShown | null;
+  readonly feedback: FeedbackTotals | null;
   readonly block: Suppression | null;
   readonly findings: readonly Finding[];
   /** What else may bear on the answer. */
@@ -106,12 +114,17 @@ export async function explain(context: Context, text: string, accountName?: stri
       collections.filter((each) => mayRead(clearance, each)).map((each) => [each.key, each]),
     ),
   };
-  const mentions = ((await readMentions(db, everywhere, [key])).get(key) ?? []).filter(({ role }) =>
+  const rules = await loadRules(db, await keptMappings(db));
+  const mentions = ((await readWeighed(db, rules, everywhere, [key])).get(key) ?? []).filter(({ role }) =>
     namesAValue(role),
   );
   const block = (await findSuppressions(db, [key])).covering(key);
-  const inquiry: Inquiry = { db, clearance, collections, key, now: status.now, block, mentions };
-  const sources = [...(await tracePulled(inquiry)), ...(await tracePushed(inquiry))];
+  const inquiry: Inquiry = { db, clearance, collections, rules, key, now: status.now, block, mentions };
+  const sources = [
+    ...(await tracePulled(inquiry)),
+    ...(await tracePushed(inquiry)),
+    ...(await traceHeld(inquiry)),
+  ];
   const traces = [...sources, ...(await traceViews(inquiry, sources))]
     .filter((trace) => isVisible(clearance, trace))
     .map(unlessClosed)
@@ -124,7 +137,11 @@ export async function explain(context: Context, text: string, accountName?: stri
   const counted = mentions.filter(
     ({ collection, withheld }) => reader.collections.has(collection) && (!withheld || block),
   );
-  const standing = standingOf(counted, shown ?? undefined, status.now);
+  const standing = standingOf(decisive(counted, reader.collections), shown ?? undefined, status.now);
+  const feedback =
+    findings.length > 0 || maySeeUnmarked(clearance)
+      ? (await feedbackTotals(db, rules.contributors, [key])).get(key)
+      : undefined;
   const best = findings.find(
     (each) => each.state === 'served' && (!each.receipt || isReceived(each.receipt)),
   );
@@ -133,7 +150,8 @@ export async function explain(context: Context, text: string, accountName?: stri
     account: account?.name ?? null,
     ok: best !== undefined,
     summary: key === '' ? NO_VALUE : summarise(best, findings, shown),
-    standing: key === '' ? null : shownStanding(standing),
+    standing: key === '' ? null : shownStanding(standing, rules.guards.examine(key)),
+    feedback: feedback ?? null,
     block: shown,
     findings,
     notes: [
@@ -151,7 +169,6 @@ async function tracePushed(inquiry: Inquiry): Promise<Trace[]> {
     mentions.filter(({ owner }) => owner !== null),
     ({ collection }) => collection,
   );
-  const names = new Map(pushed.size > 0 ? (await listAccounts(db)).map(({ id, name }) => [id, name]) : []);
   const traces: Trace[] = [];
   for (const collection of collections) {
     const latest =
@@ -169,7 +186,7 @@ async function tracePushed(inquiry: Inquiry): Promise<Trace[]> {
       [...heads.values()].flatMap((all) => all.slice(-1)),
     )) {
       for (const version of versions) {
-        const pushedBy = names.get(version.owner ?? '');
+        const pushedBy = attributionOf(inquiry.rules.contributors, version.owner);
         traces.push({
           collection,
           origin: 'push',
@@ -182,6 +199,23 @@ async function tracePushed(inquiry: Inquiry): Promise<Trace[]> {
     }
   }
   return traces;
+}
+
+async function traceHeld({ db, key, collections, rules }: Inquiry): Promise<Trace[]> {
+  return (await heldNaming(db, key, MOST_FINDINGS)).flatMap(
+    ({ collection: at, account, tlp_rank, item, rejection }): Trace[] => {
+      const collection = collections.find((each) => each.key === at);
+      if (!collection) return [];
+      const outcome: Outcome =
+        rejection === null
+          ? { state: 'pending', reason: `It waits for review, in the item ${item}.` }
+          : { state: 'withheld', reason: `A reviewer rejected it: ${rejection}` };
+      const pushedBy = attributionOf(rules.contributors, account);
+      return [
+        { collection, origin: 'push', pushedBy, tlp: tlpOfRank(tlp_rank), version: undefined, ...outcome },
+      ];
+    },
+  );
 }
 
 function bestFirst(a: Trace, b: Trace): number {
@@ -245,6 +279,7 @@ function summarise(
   const { state, collection, reason, receipt } = finding;
   if (state === 'served') return `Served in ${collection.title}. ${receipt?.reason ?? ''}`.trim();
   const word = {
+    guarded: 'Guarded, and not to be blocked,',
     expired: 'Expired',
     inactive: 'Served, but not to be blocked,',
     revoked: 'Revoked',

@@ -1,4 +1,5 @@
 import type { Clearance } from '../../access/clearance.js';
+import type { Rules } from '../../ledger/weights.js';
 import { type StixObject, stringsOf } from '../../stix/object.js';
 import { isTimestamp } from '../../stix/timestamp.js';
 import type { TlpLevel } from '../../stix/tlp.js';
@@ -6,7 +7,7 @@ import type { Collection } from '../../store/collections.js';
 import type { StoredVersion } from '../../store/ledger/lookup.js';
 import type { IndexedMention } from '../../store/ledger/values.js';
 import type { Db } from '../../store/store.js';
-import { isSuppressible, REASONS, stateOf } from '../../values/standing.js';
+import { guardedBecause, isSuppressible, REASONS, stateOf } from '../../values/standing.js';
 import type { Suppression } from '../../values/suppressions.js';
 import { suppressedBecause } from '../../values/suppressions.js';
 
@@ -15,16 +16,17 @@ export interface Inquiry {
   readonly db: Db;
   readonly clearance: Clearance;
   readonly collections: readonly Collection[];
+  readonly rules: Rules;
   readonly now: number;
   readonly key: string;
   readonly block: Suppression | undefined;
-  /** What the value index has, within the clearance. */
+  /** What the value index has, within the clearance, weighed. */
   readonly mentions: readonly IndexedMention[];
 }
 
 export interface Outcome {
-  /** An `expired` indicator is still served, with a `valid_until` that has passed. So is an `inactive` one. */
-  readonly state: 'served' | 'expired' | 'inactive' | 'revoked' | 'withheld' | 'pending';
+  /** An `expired` indicator is still served, with a `valid_until` that has passed. So is an `inactive` or `guarded` one. */
+  readonly state: 'served' | 'guarded' | 'expired' | 'inactive' | 'revoked' | 'withheld' | 'pending';
   readonly reason: string;
 }
 
@@ -91,7 +93,17 @@ export function outcomeOn(version: StoredVersion, { block, mentions, now }: Inqu
     };
   const state = mention && version.type === 'indicator' ? stateOf(mention, now) : 'active';
   if (state === 'active') return { state: 'served', reason: 'It is being served.' };
-  if (state === 'expired')
-    return { state, reason: 'It is served, but its valid_until has passed, so consumers drop it.' };
+  if (state === 'guarded')
+    return {
+      state,
+      reason: `${guardedBecause(mention?.guard)} Its collection serves it, and views with guards do not.`,
+    };
+  if (state === 'expired') {
+    const hasEnd = JSON.parse(version.json).valid_until !== undefined;
+    const reason = hasEnd
+      ? 'its valid_until has passed, so consumers drop it'
+      : "it has outlived its type's lifetime, so views have ended it";
+    return { state, reason: `It is served, but ${reason}.` };
+  }
   return { state: 'inactive', reason: REASONS[state] };
 }

@@ -2,13 +2,16 @@ import { mayRead, maySee, maySeeUnmarked } from '../../access/clearance.js';
 import { keptMappings } from '../../config/kept.js';
 import { isoTime } from '../../formats/words.js';
 import { markingOf } from '../../ledger/reader.js';
-import type { Score } from '../../mapping/publish/sources.js';
+import type { Sources } from '../../mapping/publish/sources.js';
 import { idOfSubject } from '../../mapping/publish/version.js';
+import { defaultSeverityOf, gradeOf, severityOfGrade } from '../../mapping/values/severity.js';
 import { outletOf, weighSources } from '../../service/pull/publish/evidence.js';
+import type { StixObject } from '../../stix/object.js';
 import { tlpOfRank, tlpRank } from '../../stix/tlp.js';
 import type { Collection } from '../../store/collections.js';
 import { listCollections } from '../../store/collections.js';
 import { subjectOf } from '../../store/facts/facts.js';
+import { loosestHoldings } from '../../store/facts/holdings.js';
 import { type Claim, claimsOn } from '../../store/facts/origins.js';
 import { findValues, type PulledValue } from '../../store/facts/values.js';
 import { findNewest, type StoredVersion } from '../../store/ledger/lookup.js';
@@ -60,8 +63,42 @@ async function traceOf(
     ...(await reportsOf(inquiry, collection, claims)),
     standalone:
       value?.facts.standalone !== undefined && (claims.length === 0 || maySeeUnmarked(clearance, collection)),
-    scores: await scoresOf(inquiry, collection, value, rank ?? tlpRank(collection.settings.defaultTlp)),
+    scores: [
+      ...(await scoresOf(inquiry, collection, value, rank ?? tlpRank(collection.settings.defaultTlp))),
+      ...(publication?.id && version && subject.startsWith('indicator:')
+        ? await gradeScore(inquiry, collection, value, version)
+        : []),
+    ],
   };
+}
+
+/** The report's tag or the collection's default, where the confidence comes from that. */
+async function gradeScore(
+  { db, key, rules: { mappings } }: Inquiry,
+  collection: Collection,
+  value: PulledValue | undefined,
+  version: StoredVersion,
+): Promise<Provenance['scores']> {
+  const { confidence }: StixObject = JSON.parse(version.json);
+  const rank = tlpRank(markingOf(version, collection));
+  if (
+    confidence === undefined ||
+    !value ||
+    (await weighSourcesOf(db, collection, value))?.admitted(rank).severity
+  )
+    return [];
+  const subject = subjectOf('indicator', key);
+  const held = (await loosestHoldings(db, collection.key, [subject])).get(subject);
+  const standard = defaultSeverityOf(mappings, collection.settings.defaultSeverity);
+  const tagged =
+    held?.tlpRank === rank && held.grade !== gradeOf(standard) && severityOfGrade(mappings, held.grade);
+  const severity = tagged && tagged.confidence === confidence ? tagged : standard;
+  if (!severity) return [];
+  const source =
+    severity === standard
+      ? "The collection's default-severity, or a report's tag that says the same"
+      : "A report's tag";
+  return [{ source, severityLevel: severity.severityLevel, score: severity.label, used: true }];
 }
 
 /** The live object, or else the revocation of the last one. */
@@ -141,7 +178,7 @@ async function scoresOf(
   value: PulledValue | undefined,
   rank: number,
 ): Promise<Provenance['scores']> {
-  const scores = value ? await weighScores(db, collection, value, rank) : [];
+  const scores = (value && (await weighSourcesOf(db, collection, value))?.scores(rank)) ?? [];
   const shown = scores.filter(({ source, used, tlpRank: marking }) => {
     if (maySeeUnmarked(clearance)) return true;
     const home = collections.find(({ enclaveId }) => enclaveId === source.enclaveId);
@@ -159,14 +196,13 @@ async function scoresOf(
   }));
 }
 
-async function weighScores(
+async function weighSourcesOf(
   db: Db,
   collection: Collection,
   { key, facts }: PulledValue,
-  rank: number,
-): Promise<Score[]> {
+): Promise<Sources | undefined> {
   const collections = await listCollections(db);
   const outlet = outletOf(collection, collections, await keptMappings(db));
   const weighed = await weighSources(db, outlet, collection, collections, new Map([[key, facts]]));
-  return weighed.get(key)?.scores(rank) ?? [];
+  return weighed.get(key);
 }

@@ -25,6 +25,7 @@ export function describeSuppression({ origin, entry, reason }: Suppression): str
     'never-publish': 'Never published',
     whitelist: 'Whitelisted',
     safelist: 'Safelisted',
+    warninglist: 'On a warninglist',
   }[origin];
   return `${list} as ${defang(entry)}${reason ? `: ${reason}` : ''}`;
 }

@@ -1,6 +1,10 @@
 import { HOUR, MINUTE } from '../../clock/duration.js';
-import { counted, span } from '../../formats/words.js';
+import { ago, counted, number, span } from '../../formats/words.js';
+import type { Waiting } from '../../store/review/items.js';
 import { HEARTBEAT_INTERVAL } from '../../store/sync/heartbeat.js';
+import type { SyncStatus } from '../../store/sync/status.js';
+import { defang } from '../../values/fang.js';
+import type { ViewGuards } from '../guards.js';
 import type { Status } from './status.js';
 
 const HEARTBEAT_SILENCE = 8 * HEARTBEAT_INTERVAL;
@@ -20,6 +24,10 @@ export interface Problem {
     | 'outbox-stuck'
     | 'pushes-refused'
     | 'pushes-failed'
+    | 'pushes-guarded'
+    | 'review-waiting'
+    | 'view-unguarded'
+    | 'webhook-failing'
     | 'markings-unread';
   readonly severity: 'error' | 'warning';
   readonly summary: string;
@@ -28,9 +36,13 @@ export interface Problem {
   readonly cause?: string | undefined;
 }
 
+export function blindingFailure({ failures }: SyncStatus): SyncStatus['failures'][number] | undefined {
+  return failures.find(({ job }) => WATCHING_JOBS.includes(job));
+}
+
 export function syncStateOf({ now, heartbeatAt, sync, collections }: Status): SyncState {
   if (heartbeatAt === null || now - heartbeatAt > HEARTBEAT_SILENCE) return 'stopped';
-  if (sync.failures.some(({ job }) => WATCHING_JOBS.includes(job))) return 'failing';
+  if (blindingFailure(sync)) return 'failing';
   if (sync.listedAt === null) return 'starting';
   // With nothing to read there are no listings.
   if (!collections.some(({ standing }) => standing === 'synced')) return 'current';
@@ -39,9 +51,12 @@ export function syncStateOf({ now, heartbeatAt, sync, collections }: Status): Sy
 
 /** What an operator should know of, the worst first. */
 export function problemsOf(status: Status): Problem[] {
-  return [...syncProblems(status), ...queueProblems(status), ...intakeProblems(status)].sort((a, b) =>
-    a.severity.localeCompare(b.severity),
-  );
+  return [
+    ...syncProblems(status),
+    ...queueProblems(status),
+    ...intakeProblems(status),
+    ...safetyProblems(status),
+  ].sort((a, b) => a.severity.localeCompare(b.severity));
 }
 
 function* syncProblems(status: Status): Generator<Problem> {
@@ -51,7 +66,7 @@ function* syncProblems(status: Status): Generator<Problem> {
     sync.listedAt === null
       ? 'Nothing has been read from the service yet.'
       : `Pollers get what was known ${span(now - sync.listedAt)} ago.`;
-  const failure = sync.failures.find(({ job }) => WATCHING_JOBS.includes(job)) ?? sync.failures[0];
+  const failure = blindingFailure(sync) ?? sync.failures[0];
 
   if (state === 'stopped') {
     yield {
@@ -140,6 +155,13 @@ const TROUBLES = [
     advice: 'Tell the partner, whose platform may never read a status.',
   },
   {
+    kind: 'guarded',
+    code: 'pushes-guarded',
+    fate: 'hit a guard',
+    advice:
+      'Views with guards leave such values out; those who poll the collection itself get them. Tell the partner.',
+  },
+  {
     kind: 'unread-marking',
     code: 'markings-unread',
     fate: 'counted as TLP:RED for a marking that the bridge cannot read',
@@ -161,4 +183,47 @@ function* intakeProblems({ troubles }: Status): Generator<Problem> {
       cause: `From ${latest.account} in ${latest.collection}: ${latest.example}`,
     };
   }
+}
+
+function* safetyProblems({ now, review, guarded, webhookError }: Status): Generator<Problem> {
+  if (review.oldestAt !== null) {
+    yield {
+      code: 'review-waiting',
+      severity: 'warning',
+      summary: `Waiting for review: ${describeWaiting(review)}`,
+      advice: `The oldest came ${ago(review.oldestAt, now)}. See: review list`,
+    };
+  }
+  for (const view of guarded.filter(({ enforced }) => !enforced)) {
+    yield {
+      code: 'view-unguarded',
+      severity: 'warning',
+      summary: `The view ${view.view} has no guards, and serves ${counted(view.count, 'indicator')} that they would take out`,
+      advice: `It is from an earlier release. \`guard list\` shows them all, and \`view set ${view.view} --guards\` takes them out and gives the rest a lifetime.`,
+      cause: describeGuarded(view),
+    };
+  }
+  if (webhookError !== null) {
+    yield {
+      code: 'webhook-failing',
+      severity: 'warning',
+      summary: 'The webhook cannot be delivered',
+      advice: 'The bridge keeps trying. Check webhook-url.',
+      cause: webhookError,
+    };
+  }
+}
+
+export function describeWaiting({ submissions, objects, falsePositives }: Omit<Waiting, 'oldestAt'>): string {
+  return [
+    submissions > 0 && `${counted(submissions, 'submission')} of ${counted(objects, 'object')}`,
+    falsePositives > 0 && counted(falsePositives, 'false positive'),
+  ]
+    .filter(Boolean)
+    .join(', and ');
+}
+
+export function describeGuarded({ guarded, count }: ViewGuards): string {
+  const told = guarded.map(({ value, reason }) => `${defang(value)} (${reason})`);
+  return `${told.join(', ')}${count > told.length ? `, and ${number(count - told.length)} more` : ''}`;
 }

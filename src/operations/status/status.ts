@@ -6,12 +6,19 @@ import { type HeldRevocations, listHeldRevocations } from '../../store/facts/rem
 import { newestDate } from '../../store/ledger/dates.js';
 import { isWithinCeiling } from '../../store/ledger/gate.js';
 import { type OutboxSummary, summariseOutbox } from '../../store/outbox/overview.js';
+import type { Waiting } from '../../store/review/items.js';
+import { countWaiting } from '../../store/review/items.js';
 import { listTroubles, type Trouble } from '../../store/statuses/troubles.js';
 import type { Db } from '../../store/store.js';
 import { readHeartbeat } from '../../store/sync/heartbeat.js';
 import { type QuotaCounter, readPullState } from '../../store/sync/state.js';
 import { readSyncStatus, type SyncStatus } from '../../store/sync/status.js';
+import { readWebhookState } from '../../store/sync/webhook.js';
+import type { ViewGuards } from '../guards.js';
+import { readGuarded } from '../guards.js';
 import type { Totals } from './census.js';
+
+const GUARDED_SHOWN = 5;
 
 /** What the database says of the bridge's health. Times are in milliseconds, and null for never. */
 export interface Status {
@@ -23,6 +30,11 @@ export interface Status {
   readonly outbox: OutboxSummary;
   readonly troubles: readonly Trouble[];
   readonly held: readonly HeldRevocations[];
+  readonly review: Waiting;
+  /** With a few examples, which may have any marking. */
+  readonly guarded: readonly ViewGuards[];
+  /** Why the webhook's last message has not gone out. */
+  readonly webhookError: string | null;
   readonly collections: readonly CollectionStatus[];
 }
 
@@ -52,6 +64,9 @@ export async function readStatus(db: Db, now: number): Promise<Status> {
     outbox: await summariseOutbox(db),
     troubles: await listTroubles(db, now),
     held: await listHeldRevocations(db),
+    review: await countWaiting(db),
+    guarded: await readGuarded(db, GUARDED_SHOWN),
+    webhookError: (await readWebhookState(db)).message?.error ?? null,
     collections: await readCollections(db, sync.backfill !== null),
   };
 }

@@ -1,6 +1,6 @@
 import { formatDuration, MINUTE } from '../../clock/duration.js';
+import { type Environment, isThisMachine, proxyFor } from '../../http/proxy.js';
 import type { UpstreamError } from '../../service/client/error.js';
-import { type Environment, isThisMachine, proxyFor } from '../../service/client/proxy.js';
 import type { Enclave, Listing, Malformed, Quota } from '../../service/client/records.js';
 import type { Diagnosis } from './diagnosis.js';
 

@@ -3,8 +3,10 @@ import type { Clock } from '../../clock/clock.js';
 import { HOUR, SECOND } from '../../clock/duration.js';
 import { pullSettingsOf } from '../../config/settings/pull.js';
 import type { Settings } from '../../config/table.js';
+import { continuePurges } from '../../intake/purge.js';
 import { createIndexer } from '../../ledger/value-index.js';
 import type { Mappings } from '../../mapping/tables/mappings.js';
+import { followFeedback } from '../../review/follow-feedback.js';
 import type { Upstream } from '../../service/client/client.js';
 import { createDelivery } from '../../service/delivery/delivery.js';
 import type { Pull } from '../../service/pull/pull.js';
@@ -16,6 +18,7 @@ import { createEnforcer } from '../../suppression/enforce.js';
 import { createViews } from '../../views/views.js';
 import type { Duty } from './loop.js';
 import { prune } from './retention.js';
+import { createWebhook } from './webhook.js';
 
 export interface DutyParts {
   settings: Settings;
@@ -34,7 +37,10 @@ export type Duties = Record<
   | 'restore'
   | 'index'
   | 'suppression'
+  | 'purge'
+  | 'feedback'
   | 'views'
+  | 'webhook'
   | 'retention'
   | 'heartbeat',
   Duty
@@ -70,8 +76,11 @@ export function createDuties({ settings, upstream, enclavesStamp, ...parts }: Du
     delivery: { run: delivery.runOnce, every: SECOND },
     restore: { run: () => recheckRestored(store, clock.now()), every: 2 * SECOND },
     suppression: { run: createEnforcer(parts), every: SECOND / 2 },
+    purge: { run: (signal) => continuePurges(parts, signal), every: 2 * SECOND },
+    feedback: { run: (signal) => followFeedback(parts, signal), every: SECOND / 2 },
     views: { run: createViews({ ...parts, definitions: settings.views }).runOnce, every: SECOND / 2 },
     index: { run: createIndexer(parts), every: SECOND / 2 },
+    webhook: { run: createWebhook({ ...parts, settings }), every: SECOND },
     retention: { run: (signal) => prune(store, settings, clock.now(), signal), every: HOUR },
     heartbeat: { run: () => store.write((tx) => writeHeartbeat(tx, clock.now())), every: HEARTBEAT_INTERVAL },
   };

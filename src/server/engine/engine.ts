@@ -53,6 +53,7 @@ export async function openEngine(settings: Settings, clock: Clock, logger: Logge
     link: { url: link.url, builtIn: link.builtIn },
     post: (request) => intake.post(request).finally(syncer?.afterIntake),
     remove: (request) => intake.remove(request).finally(syncer?.afterIntake),
+    report: intake.report,
     saveAudit: (batch) => saveAudit(store, batch),
     async start(): Promise<void> {
       syncer = startSyncer({ settings, store, clock, logger }, link, lock);

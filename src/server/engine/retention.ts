@@ -5,6 +5,8 @@ import { writeBatch } from '../../store/ledger/allowance.js';
 import { pruneDepartures } from '../../store/ledger/followers.js';
 import { pruneVersions } from '../../store/ledger/remove.js';
 import { prunePushes } from '../../store/outbox/retention.js';
+import { pruneFeedback } from '../../store/review/feedback.js';
+import { pruneRejections } from '../../store/review/held.js';
 import type { Db, Store } from '../../store/store.js';
 
 const ROWS_AT_ONCE = 1000;
@@ -20,6 +22,8 @@ export async function prune(
   const steps: ((tx: Db, limit: number) => Promise<number>)[] = [
     (tx, limit) => pruneVersions(tx, before, limit),
     (tx, limit) => prunePushes(tx, { before, now, limit }),
+    (tx, limit) => pruneRejections(tx, before, limit),
+    (tx, limit) => pruneFeedback(tx, before, limit),
     pruneDepartures,
     (tx) => pruneAudit(tx, { before: now - settings['audit-retention'] }),
   ];

@@ -49,6 +49,7 @@ export async function openEngineThread(settings: Settings): Promise<EngineThread
       crashed,
       post: (request) => answer<PostResult>(calls.post(transfer(request, transferListOf(request.body)))),
       remove: (request) => answer<RemoveResult>(calls.remove(request)),
+      report: (call) => answer(calls.report(call)),
       saveAudit: (batch) => answer(calls.saveAudit(batch)),
       start: () => answer(calls.start()),
       async close(): Promise<void> {

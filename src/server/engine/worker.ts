@@ -31,6 +31,7 @@ const calls: EngineCalls = {
       return result.kind === 'accepted' ? transfer(result, transferListOf(result.body)) : result;
     }),
   remove: (request) => call((engine) => engine.remove(request)),
+  report: (feedback) => call((engine) => engine.report(feedback)),
   saveAudit: (batch) => call((engine) => engine.saveAudit(batch)),
   start: () => call((engine) => engine.start()),
   close: () => call((engine) => engine.close()),

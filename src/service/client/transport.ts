@@ -1,8 +1,8 @@
 import { createRequire } from 'node:module';
-import { Agent, type Dispatcher, ProxyAgent } from 'undici';
+import type { Dispatcher } from 'undici';
 import type { Clock } from '../../clock/clock.js';
 import { formatDuration, SECOND } from '../../clock/duration.js';
-import { authorizationOf, type Environment, proxyFor } from './proxy.js';
+import { dispatcherFor, type Environment } from '../../http/proxy.js';
 
 export interface HttpRequest {
   readonly method: 'GET' | 'POST' | 'PUT' | 'DELETE';
@@ -67,10 +67,7 @@ export class Transport {
   constructor(options: TransportOptions) {
     this.#options = options;
     this.#base = new URL(options.url);
-    const proxy = proxyFor(this.#base, options.env);
-    this.#dispatcher = proxy
-      ? new ProxyAgent({ uri: proxy.origin, token: authorizationOf(proxy) })
-      : new Agent();
+    this.#dispatcher = dispatcherFor(this.#base, options.env);
   }
 
   async send(request: HttpRequest): Promise<HttpReply | NoReply> {

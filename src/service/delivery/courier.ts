@@ -81,7 +81,7 @@ export async function deliverItem(
     const changed = item.edit
       ? [(JSON.parse(item.edit) as Edit).reportId]
       : item.republished
-        ? reportIds
+        ? new Set([...reportIds, ...parcel.parts.flatMap(({ reportId }) => reportId ?? [])])
         : [];
     for (const reportId of changed) await requestRefresh(tx, reportId);
   });

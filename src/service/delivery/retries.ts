@@ -2,11 +2,13 @@ import { admit } from '../../intake/admit.js';
 import { checkObjects } from '../../intake/candidates.js';
 import { EnvelopeError, readEnvelope } from '../../intake/envelope.js';
 import { MESSAGE } from '../../intake/messages.js';
+import { loadLists } from '../../intake/release.js';
+import { salvageRevocations } from '../../intake/revocations.js';
 import { inScope } from '../../intake/scope.js';
+import { recordStatus } from '../../intake/status.js';
 import { listCollections } from '../../store/collections.js';
 import { declineRetry, dropFailures, type FailureRow, nextRetry } from '../../store/outbox/failures.js';
 import type { Db } from '../../store/store.js';
-import { loadSuppressions } from '../../store/suppressions/load.js';
 import type { DeliveryParts } from './courier.js';
 
 /** Puts the objects of each failure that the operator asked to retry through intake again, as their sender. */
@@ -50,7 +52,9 @@ async function readmit(
     await scope.queue.load([failure.outbox]);
     for (const item of scope.queue.get([failure.outbox])) scope.queue.hurry(item);
     if (checked.candidates.length + checked.invalid.length === 0) return undefined;
-    const { groups } = await admit(scope, checked, await loadSuppressions(tx));
+    const { candidates, invalid } = await salvageRevocations(scope, checked);
+    const outcomes = await admit(scope, candidates, await loadLists(tx, mappings));
+    const { groups } = await recordStatus(scope, outcomes, invalid);
     const refused = groups.find(({ outcome }) => outcome === 'failure');
     return refused && (refused.message || refused.entries[0]?.[2]);
   });

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { TLP_LEVELS } from '../../stix/tlp.js';
-import { storable } from '../batch.js';
+import { insertRows, storable } from '../batch.js';
 import type { AccessTables } from '../schema/access.js';
 import { readState, writeState } from '../state.js';
 import type { Db } from '../store.js';
@@ -27,6 +27,12 @@ export const accountProfile = z.object({
   emptyObjects: z.boolean().default(false),
   /** Is served no indicator that is revoked or expired. */
   liveOnly: z.boolean().default(false),
+  /** Accounts of one organisation count as one contributor. Null makes it its own. */
+  organisation: z.string().nullable().default(null),
+  /** What it pushes counts for no more than this. */
+  maxConfidence: z.number().nullable().default(null),
+  /** What it pushes skips review. */
+  trusted: z.boolean().default(false),
   disabled: z.boolean().default(false),
   expiresAt: z.number().nullable().default(null),
   /** Requests a minute. Null follows the server's limit, and 0 is none. */
@@ -79,7 +85,11 @@ export async function saveAccount(tx: Db, { id, name, createdAt, ...profile }: A
   await writeState(tx, REVISION, randomUUID());
 }
 
-export async function deleteAccount(tx: Db, id: string): Promise<void> {
+export async function deleteAccount(tx: Db, account: Account, now: number): Promise<void> {
+  const { id, name, organisation, maxConfidence } = account;
+  await insertRows(tx, 'former_accounts', [
+    { id, name, organisation, max_confidence: maxConfidence, removed_at: now, purge: null },
+  ]);
   await tx.deleteFrom('accounts').where('id', '=', id).execute();
   await tx.deleteFrom('poll_positions').where('account_id', '=', id).execute();
   await deleteSessionsOf(tx, id);

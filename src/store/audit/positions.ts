@@ -58,3 +58,14 @@ export function listPollPositions(db: Db): Promise<PollPosition[]> {
     .orderBy('collection_id')
     .execute();
 }
+
+/** The latest date that an account has been served in a collection; 0 if it never polled. */
+export async function polledUpTo(db: Db, accountId: string, collectionId: string): Promise<number> {
+  const position = await db
+    .selectFrom('poll_positions')
+    .select('furthest')
+    .where('account_id', '=', accountId)
+    .where('collection_id', '=', collectionId)
+    .executeTakeFirst();
+  return position?.furthest ?? 0;
+}

@@ -11,6 +11,8 @@ export interface Holding {
   /** In the service's spelling, as is `value`. */
   readonly type: string;
   readonly value: string;
+  readonly grade: number;
+  readonly inUrl: boolean;
 }
 
 /** Forgets all that these holders hold, and returns it. */
@@ -34,7 +36,7 @@ export function addHoldings(
   held: ReadonlyMap<string, readonly Holding[]>,
 ): Promise<void> {
   const rows = [...held].flatMap(([holder, sightings]) =>
-    sightings.map(({ subject, tlpRank, firstSeen, lastSeen, type, value }) => ({
+    sightings.map(({ subject, tlpRank, firstSeen, lastSeen, type, value, grade, inUrl }) => ({
       collection,
       holder,
       subject,
@@ -43,12 +45,14 @@ export function addHoldings(
       last_seen: lastSeen,
       type,
       value,
+      grade,
+      in_url: Number(inUrl),
     })),
   );
   return insertRows(tx, 'sightings', rows);
 }
 
-/** For each subject that is held: its loosest marking, and its dates from the holders at that marking alone. */
+/** For each subject that is held: its loosest marking, and its dates and grade from the holders at that marking alone. */
 export async function loosestHoldings(
   db: Db,
   collection: number,
@@ -57,10 +61,12 @@ export async function loosestHoldings(
   if (subjects.length === 0) return new Map();
   const alike = sql`sightings other
     where other.collection = held.collection and other.subject = held.subject and other.tlp_rank = held.tlp_rank`;
-  const { rows } = await sql<Holding & { lastEdited: number | null }>`
+  const { rows } = await sql<Omit<Holding, 'inUrl'> & { lastEdited: number | null; inUrl: number }>`
     select held.subject, held.tlp_rank as "tlpRank", held.first_seen as "firstSeen", held.type, held.value,
       (select max(other.first_seen) from ${alike}) as "lastSeen",
-      (select max(other.last_seen) from ${alike} and other.last_seen > other.first_seen) as "lastEdited"
+      (select max(other.last_seen) from ${alike} and other.last_seen > other.first_seen) as "lastEdited",
+      (select other.in_url from ${alike} order by other.in_url limit 1) as "inUrl",
+      (select other.grade from ${alike} order by other.in_url, other.grade desc limit 1) as grade
     from ${asTable(db, subjects)} cross join sightings held
     where held.collection = ${collection} and held.subject = wanted.value and held.holder = (
       select earliest.holder from sightings earliest
@@ -70,7 +76,7 @@ export async function loosestHoldings(
   return new Map(
     rows.map(({ lastEdited, ...row }) => [
       row.subject,
-      { ...row, lastSeen: Math.max(row.lastSeen, lastEdited ?? 0) },
+      { ...row, inUrl: row.inUrl === 1, lastSeen: Math.max(row.lastSeen, lastEdited ?? 0) },
     ]),
   );
 }

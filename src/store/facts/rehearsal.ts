@@ -9,6 +9,12 @@ const ROWS = 2000;
 /** All that publishing reads but the reports, each table with its primary key. */
 const COPIED = {
   collections: ['key'],
+  accounts: ['id'],
+  former_accounts: ['id'],
+  warninglists: ['name'],
+  guard_exceptions: ['key'],
+  outbox: ['key'],
+  outbox_parts: ['tracking_id'],
   enclaves: ['collection'],
   blocks: ['origin', 'list', 'key'],
   pulled_values: ['key', 'collection'],

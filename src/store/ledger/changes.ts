@@ -1,6 +1,24 @@
+import { insertRows } from '../batch.js';
 import type { Db } from '../store.js';
+import { takeDates } from './dates.js';
 
-/** The next objects of a collection that got a version or stopped being served, oldest first. */
+/** Following a collection by date shows what arrives. This shows views what left, or is to be judged again. */
+export async function noteChanges(
+  tx: Db,
+  collection: number,
+  ids: readonly string[],
+  now: number,
+): Promise<void> {
+  if (ids.length === 0) return;
+  const dateAt = await takeDates(tx, ids.length, now);
+  await insertRows(
+    tx,
+    'ledger_departures',
+    ids.map((id, index) => ({ collection, date: dateAt(index), id })),
+  );
+}
+
+/** The next objects of a collection that got a version or were noted, oldest first. */
 export async function changesAfter(
   db: Db,
   collection: number,

@@ -12,7 +12,7 @@ const position = z.object({
 });
 export type Position = z.infer<typeof position>;
 
-export type Follower = 'value-index';
+export type Follower = 'value-index' | 'feedback';
 
 export async function readPosition(db: Db, follower: Follower): Promise<Position | undefined> {
   return readState(db, `follower.${follower}`, position);

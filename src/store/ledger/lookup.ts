@@ -3,6 +3,7 @@ import { isPostgres, oneOf } from '../batch.js';
 import type { Db } from '../store.js';
 import { bySize, spendAllowance } from './allowance.js';
 import type { MarkingRank } from './gate.js';
+import { term } from './terms.js';
 
 export interface VersionHead {
   dateAdded: number;
@@ -141,4 +142,34 @@ function toHead(row: HeadRow): VersionHead {
 
 function toVersion(row: HeadRow & { json: string }): StoredVersion {
   return Object.assign(toHead(row), { json: row.json });
+}
+
+/** Those of these versions that have one of the labels, in any letter case. */
+export async function datesWithLabel(
+  db: Db,
+  collections: readonly number[],
+  labels: readonly string[],
+  dates: readonly number[],
+): Promise<Set<number>> {
+  const rows = await db
+    .selectFrom('ledger_terms')
+    .select('date_added')
+    .where(oneOf(db, 'collection', collections))
+    .where(oneOf(db, 'term', labels.map(term.label)))
+    .where(oneOf(db, 'date_added', dates))
+    .execute();
+  return new Set(rows.map((row) => row.date_added));
+}
+
+/** The ids that follow one in a collection, in order. */
+export async function idsAfter(db: Db, collection: number, after: string, limit: number): Promise<string[]> {
+  const rows = await db
+    .selectFrom('ledger')
+    .select('id')
+    .where('collection', '=', collection)
+    .where('id', '>', after)
+    .orderBy('id')
+    .limit(limit)
+    .execute();
+  return rows.map(({ id }) => id);
 }

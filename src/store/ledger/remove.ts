@@ -4,6 +4,7 @@ import type { CoreTables, LedgerRow } from '../schema/core.js';
 import type { Db } from '../store.js';
 import { bySize, spendAllowance } from './allowance.js';
 import { regate } from './append.js';
+import { noteChanges } from './changes.js';
 import { takeDates } from './dates.js';
 import { findVersions, type VersionHead } from './lookup.js';
 import { termsOf } from './terms.js';
@@ -33,7 +34,7 @@ export async function removeVersions(
     .set({ superseded_at: null })
     .where(oneOf(tx, 'date_added', nowNewest))
     .execute();
-  await recordDepartures(tx, collection, lostNewest, now);
+  await noteChanges(tx, collection, lostNewest, now);
   await redate(tx, nowNewest, now);
 }
 
@@ -46,7 +47,7 @@ export async function withholdObjects(
 ): Promise<void> {
   const served = (await versionsOf(tx, collection, ids)).filter((version) => !version.withheld);
   await setWithheld(tx, served, true);
-  await recordDepartures(tx, collection, [...new Set(served.map((version) => version.id))], now);
+  await noteChanges(tx, collection, [...new Set(served.map((version) => version.id))], now);
 }
 
 /** Serves withheld objects again, under new dates, since pollers have passed the old ones. */
@@ -90,17 +91,6 @@ async function setWithheld(tx: Db, versions: readonly VersionHead[], withheld: b
     .set({ withheld: Number(withheld) })
     .where(oneOf(tx, 'date_added', dates))
     .execute();
-}
-
-/** Following a collection by date shows what arrives; this shows views what left. */
-async function recordDepartures(tx: Db, collection: number, ids: string[], now: number): Promise<void> {
-  if (ids.length === 0) return;
-  const dateAt = await takeDates(tx, ids.length, now);
-  await insertRows(
-    tx,
-    'ledger_departures',
-    ids.map((id, index) => ({ collection, date: dateAt(index), id })),
-  );
 }
 
 /** Gives versions new dates, so that pollers get them again. */

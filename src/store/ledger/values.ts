@@ -2,8 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import type { SqlBool } from 'kysely';
 import { sql } from 'kysely';
 import type { Mention } from '../../values/standing.js';
-import type { Suppression } from '../../values/suppressions.js';
-import { Suppressions, searchFor } from '../../values/suppressions.js';
+import { type Suppressions, searchFor } from '../../values/suppressions.js';
 import { insertRows, oneOf, slices } from '../batch.js';
 import type { LedgerRow } from '../schema/core.js';
 import type { ValueRow } from '../schema/value-index.js';
@@ -104,11 +103,10 @@ export async function blockLengths(db: Db): Promise<number[]> {
 export async function* keysCoveredBy(
   db: Db,
   table: 'ledger_values' | 'pulled_values',
-  entries: readonly Suppression[],
+  suppressions: Suppressions,
 ): AsyncGenerator<readonly string[]> {
-  yield* slices(entries.map(({ entry }) => entry));
-  const { keyPrefixes, blocks } = searchFor(entries);
-  const suppressions = new Suppressions(entries);
+  yield* slices(suppressions.entries.map(({ entry }) => entry));
+  const { keyPrefixes, blocks } = searchFor(suppressions);
   const covered = (rows: { key: string }[]): string[] =>
     rows.map(({ key }) => key).filter((key) => suppressions.covering(key));
   const keys = db.selectFrom(table).select('key');
@@ -116,13 +114,25 @@ export async function* keysCoveredBy(
     const isBlock = sql.raw<SqlBool>(table === 'ledger_values' ? 'prefix is not null' : LOOKS_LIKE_BLOCK);
     yield* slices([...new Set(covered(await keys.where(isBlock).execute()))]);
   }
-  for (const prefix of keyPrefixes) {
-    for (let after: string | undefined = prefix; after !== undefined; await setImmediate()) {
-      const next = keys.where('key', '>', after).where('key', '<', `${prefix}\u{10FFFF}`);
-      const rows: { key: string }[] = await next.orderBy('key').limit(SCAN_ROWS).execute();
-      yield covered(rows);
-      after = rows[SCAN_ROWS - 1]?.key;
-    }
+  for (const prefix of keyPrefixes) yield* keysWhere(db, table, prefix, (key) => suppressions.covering(key));
+}
+
+/** The keys of a table that begin with a prefix and pass a test, a slice at a time. */
+export async function* keysWhere(
+  db: Db,
+  table: 'ledger_values' | 'pulled_values',
+  prefix: string,
+  test: (key: string) => unknown,
+): AsyncGenerator<string[]> {
+  for (let after: string | undefined = prefix; after !== undefined; await setImmediate()) {
+    const next = db
+      .selectFrom(table)
+      .select('key')
+      .where('key', '>', after)
+      .where('key', '<', `${prefix}\u{10FFFF}`);
+    const rows: { key: string }[] = await next.orderBy('key').limit(SCAN_ROWS).execute();
+    yield rows.map(({ key }) => key).filter(test);
+    after = rows[SCAN_ROWS - 1]?.key;
   }
 }
 

@@ -1,5 +1,7 @@
 import { createHash } from 'node:crypto';
 import { oneOf, storable } from '../batch.js';
+import { subjectOf } from '../facts/facts.js';
+import type { Subject } from '../publications/dirty.js';
 import type { Db } from '../store.js';
 
 /** An upstream report that delivery wrote. */
@@ -64,4 +66,28 @@ export async function findOwnWrites(
     });
   }
   return found;
+}
+
+/** The account that each of these upstream reports was written for, by report id. */
+export async function ownersOfReports(db: Db, reportIds: readonly string[]): Promise<Map<string, string>> {
+  if (reportIds.length === 0) return new Map();
+  const rows = await db
+    .selectFrom('outbox_parts as part')
+    .innerJoin('outbox', 'outbox.key', 'part.outbox')
+    .select(['report_id', 'owner'])
+    .where(oneOf(db, 'report_id', reportIds))
+    .execute();
+  return new Map(rows.map((row) => [row.report_id ?? '', row.owner]));
+}
+
+export async function reportsWrittenFor(db: Db, account: string): Promise<Subject[]> {
+  const rows = await db
+    .selectFrom('outbox_parts as part')
+    .innerJoin('outbox', 'outbox.key', 'part.outbox')
+    .select(['collection', 'report_id'])
+    .where('owner', '=', account)
+    .execute();
+  return rows.flatMap(({ collection, report_id: id }) =>
+    id ? { collection, subject: subjectOf('report', id) } : [],
+  );
 }

@@ -59,3 +59,11 @@ export async function clearDirty(tx: Db, collection: number, subjects: readonly 
     .where(oneOf(tx, 'subject', subjects))
     .execute();
 }
+
+export async function markBlockedDirty(tx: Db): Promise<void> {
+  await sql`
+    insert into dirty_subjects (collection, subject, upstream)
+    select collection, subject, 0 from publications where reason = 'blocked' on conflict do nothing`.execute(
+    tx,
+  );
+}

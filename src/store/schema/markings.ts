@@ -15,7 +15,7 @@ export interface MarkingTables {
   push_troubles: {
     collection: number;
     account: string;
-    kind: 'failed' | 'unread-marking';
+    kind: 'failed' | 'unread-marking' | 'guarded';
     account_name: string;
     /** Objects, since the last day without any. */
     count: number;

@@ -1,12 +1,15 @@
 import { accessMigration } from './access.js';
 import { consoleMigration } from './console.js';
+import { contributorsMigration } from './contributors.js';
 import { coreMigration } from './core.js';
+import { guardsMigration } from './guards.js';
 import { markingsMigration } from './markings.js';
 import type { Migration } from './migration.js';
 import { peakConfidenceMigration } from './peak-confidence.js';
 import { plannerMigration } from './planner.js';
 import { pullMigration } from './pull.js';
 import { pushMigration } from './push.js';
+import { reviewMigration } from './review.js';
 import { sourcesMigration } from './sources.js';
 import { unconfirmedIdsMigration } from './unconfirmed-ids.js';
 import { valueIndexMigration } from './value-index.js';
@@ -29,4 +32,7 @@ export const MIGRATIONS: readonly Migration[] = [
   seniorityMigration,
   sourcesMigration,
   valueIndexMigration,
+  guardsMigration,
+  contributorsMigration,
+  reviewMigration,
 ];

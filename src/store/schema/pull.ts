@@ -70,6 +70,8 @@ export interface HoldingRow {
   last_seen: number;
   type: string;
   value: string;
+  grade: number;
+  in_url: number;
 }
 
 export interface PublicationRow {

@@ -96,6 +96,8 @@ export interface PushTables {
     outbox: number | null;
     revision: number | null;
     purpose: 'send' | 'withdraw' | 'repeat' | null;
+    /** The digest of the held object that its one entry waits for. */
+    held: string | null;
     size: number;
     entries: string;
   };

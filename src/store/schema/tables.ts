@@ -1,9 +1,12 @@
 import type { AccessTables } from './access.js';
 import type { ConsoleTables } from './console.js';
+import type { ContributorTables } from './contributors.js';
 import type { CoreTables } from './core.js';
+import type { GuardTables } from './guards.js';
 import type { MarkingTables } from './markings.js';
 import type { PullTables } from './pull.js';
 import type { PushTables } from './push.js';
+import type { ReviewTables } from './review.js';
 import type { ValueTables } from './value-index.js';
 import type { ViewTables } from './views.js';
 
@@ -16,4 +19,7 @@ export interface Tables
     PullTables,
     ViewTables,
     ValueTables,
+    GuardTables,
+    ContributorTables,
+    ReviewTables,
     ConsoleTables {}

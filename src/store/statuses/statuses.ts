@@ -33,8 +33,9 @@ export interface Group {
   readonly statusId: string;
   readonly outcome: GroupRow['outcome'];
   readonly message: string;
-  /** Set on a pending group, and no other. */
+  /** A pending group waits for the outbox, or for the review of the held object with this digest. */
   readonly wait?: Wait;
+  readonly held?: string;
   readonly entries: readonly Entry[];
 }
 
@@ -140,6 +141,20 @@ async function readWaiting(db: Db, outbox: number, keys: readonly number[]): Pro
   }));
 }
 
+/** The groups that wait for the review of these objects. */
+export async function waitingForReview(
+  db: Db,
+  digests: readonly string[],
+): Promise<{ key: number; statusId: string; held: string; entries: Entry[] }[]> {
+  const rows = await db
+    .selectFrom('status_groups')
+    .select(['key', 'status_id as statusId', 'held', 'entries'])
+    .where(oneOf(db, 'held', digests))
+    .where('held', 'is not', null)
+    .execute();
+  return rows.map((row) => ({ ...row, held: row.held ?? '', entries: JSON.parse(row.entries) }));
+}
+
 /** The ids of the objects that wait to be sent by this item, or by any batch of its owner's in its collection. */
 export async function unsentIds(
   db: Db,
@@ -164,7 +179,7 @@ export async function unsentIds(
 /** Puts new groups in the place of waiting ones, and completes each status that has nothing left to wait for. */
 export async function regroup(
   tx: Db,
-  old: readonly WaitingGroup[],
+  old: readonly Pick<WaitingGroup, 'key' | 'statusId'>[],
   groups: readonly Group[],
   now: number,
 ): Promise<void> {
@@ -196,13 +211,14 @@ async function addGroups(tx: Db, groups: readonly Group[]): Promise<void> {
   await insertRows(
     tx,
     'status_groups',
-    groups.map(({ statusId, outcome, message, wait, entries }) => ({
+    groups.map(({ statusId, outcome, message, wait, held, entries }) => ({
       status_id: statusId,
       outcome,
       message: storable(message),
       outbox: wait?.outbox ?? null,
       revision: wait?.revision ?? null,
       purpose: wait?.purpose ?? null,
+      held: held ?? null,
       size: entries.length,
       entries: JSON.stringify(entries),
     })),

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { SuppressionOrigin } from '../../values/suppressions.js';
+import { Suppressions } from '../../values/suppressions.js';
 import { oneOf, upsertRows } from '../batch.js';
 import { subjectOf } from '../facts/facts.js';
 import { keysCoveredBy } from '../ledger/values.js';
@@ -40,7 +41,7 @@ export async function changeSuppressions(
   if (changed.length === 0) return [];
   await writeState(tx, SUPPRESSIONS_STAMP, randomUUID());
   const subjects: Subject[] = [];
-  for await (const keys of keysCoveredBy(tx, 'pulled_values', changed)) {
+  for await (const keys of keysCoveredBy(tx, 'pulled_values', new Suppressions(changed))) {
     const found = await subjectsOfKeys(tx, keys);
     await markDirty(tx, found, 'local');
     for (const subject of found) subjects.push(subject);

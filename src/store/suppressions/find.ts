@@ -3,6 +3,7 @@ import { sql } from 'kysely';
 import { blockLength } from '../../values/networks.js';
 import type { Suppression } from '../../values/suppressions.js';
 import { Suppressions } from '../../values/suppressions.js';
+import { loadWarninglists } from '../guards/warninglists.js';
 import type { Db } from '../store.js';
 import { toSuppression } from './load.js';
 
@@ -36,7 +37,7 @@ export async function findSuppressions(db: Db, keys: readonly string[]): Promise
       .execute();
     kept.push(...rows.map(toSuppression).filter(mayCover));
     const last = rows[ROWS_IN_A_SLICE - 1];
-    if (!last) return new Suppressions(kept);
+    if (!last) return new Suppressions(kept, '', await loadWarninglists(db));
     after = last;
   }
 }

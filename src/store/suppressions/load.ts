@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Suppression } from '../../values/suppressions.js';
 import { Suppressions } from '../../values/suppressions.js';
+import { loadWarninglists } from '../guards/warninglists.js';
 import type { SuppressionRow } from '../schema/pull.js';
 import { readState } from '../state.js';
 import type { Db } from '../store.js';
@@ -15,9 +16,10 @@ export async function suppressionsStamp(db: Db): Promise<string> {
 /** `known` is returned as it is when nothing has changed since it was loaded. */
 export async function loadSuppressions(db: Db, known?: Suppressions): Promise<Suppressions> {
   const stamp = await suppressionsStamp(db);
-  if (known?.stamp === stamp) return known;
+  const lists = await loadWarninglists(db);
+  if (known?.stamp === stamp && known.lists === lists) return known;
   const rows = await db.selectFrom('blocks').select(['origin', 'list', 'key', 'note']).execute();
-  return new Suppressions(rows.map(toSuppression), stamp);
+  return new Suppressions(rows.map(toSuppression), stamp, lists);
 }
 
 /** The `list` of a withdrawal that covers its own key alone. Other withdrawals have an empty one. */

@@ -88,6 +88,7 @@ function planOf(
 export function fingerprintOf({ title, settings }: Collection, shared: string): string {
   const { defaultTlp, scoreSources, showSources, benign, openctiScore, redact } = settings;
   const inputs = [shared, title, defaultTlp, scoreSources, showSources, benign, openctiScore, redact];
+  if (settings.defaultSeverity) inputs.push(settings.defaultSeverity);
   return hash('sha256', JSON.stringify(inputs));
 }
 

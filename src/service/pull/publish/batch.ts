@@ -6,13 +6,14 @@ import {
   linkTo,
 } from '../../../mapping/publish/context.js';
 import type { Absence, Desired, Held, Outlet } from '../../../mapping/publish/desired.js';
-import { desiredIndicator, loosest } from '../../../mapping/publish/indicator.js';
+import { desiredIndicator, graded, loosest } from '../../../mapping/publish/indicator.js';
 import { desiredReport } from '../../../mapping/publish/report.js';
 import { secretsOfIndicator } from '../../../mapping/publish/secrets.js';
 import { NEVER, type Sources } from '../../../mapping/publish/sources.js';
 import type { Mappings } from '../../../mapping/tables/mappings.js';
 import { readUpstreamValue } from '../../../mapping/values/value.js';
 import { bridgeId, uuidOfId } from '../../../stix/identifier.js';
+import { loadContributors } from '../../../store/accounts/contributors.js';
 import type { Collection } from '../../../store/collections.js';
 import { replaceClaims } from '../../../store/facts/claims.js';
 import { splitSubject, subjectOf, type ValueFacts } from '../../../store/facts/facts.js';
@@ -25,8 +26,11 @@ import {
 } from '../../../store/facts/holdings.js';
 import { readReports, reportWeights } from '../../../store/facts/reports.js';
 import { findValueFacts, valueBytes } from '../../../store/facts/values.js';
+import { saveUrlHosts } from '../../../store/guards/url-hosts.js';
 import { BATCH_BYTES } from '../../../store/ledger/allowance.js';
+import { noteChanges } from '../../../store/ledger/changes.js';
 import { lastDate } from '../../../store/ledger/dates.js';
+import { ownersOfReports } from '../../../store/outbox/own-writes.js';
 import { type Cause, clearDirty, dirtySubjects, markDirty } from '../../../store/publications/dirty.js';
 import type { Db } from '../../../store/store.js';
 import type { Suppressions } from '../../../values/suppressions.js';
@@ -136,11 +140,19 @@ class Batch {
     const offers = new Map<string, ReportOnOffer | undefined>(
       ids.map((id) => [subjectOf('report', id), undefined]),
     );
-    for (const report of await readReports(
+    const reports = await readReports(
       this.#tx,
       ids.map((id) => ({ id, collection: key })),
-    ))
-      offers.set(subjectOf('report', report.id), reportOnOffer(this.#outlet, settings.redact, report));
+    );
+    const owners = await ownersOfReports(
+      this.#tx,
+      reports.flatMap(({ id, facts }) => (facts?.own ? id : [])),
+    );
+    const contributors = await loadContributors(this.#tx);
+    for (const report of reports) {
+      const most = contributors.get(owners.get(report.id) ?? '')?.maxConfidence ?? undefined;
+      offers.set(subjectOf('report', report.id), reportOnOffer(this.#outlet, settings.redact, report, most));
+    }
     await replaceClaims(this.#tx, key, offers);
     await this.#sight(new Map([...offers].map(([subject, offer]) => [subject, offer?.sightings ?? []])));
     return offers;
@@ -165,6 +177,7 @@ class Batch {
     const weighed = await weighSources(this.#tx, this.#outlet, this.#collection, this.#collections, values);
     const wanted: Wanted = new Map();
     const targets = new Map<string, Holding[]>();
+    const urlHosts = new Map<string, boolean>();
     for (const subject of subjects) {
       const { name: key } = splitSubject(subject);
       const [facts, sources] = [values.get(key), weighed.get(key)];
@@ -176,8 +189,14 @@ class Batch {
       wanted.set(subject, desired);
       targets.set(subject, held && sources && typeof desired !== 'string' ? targetsOf(held, sources) : []);
       if (sources) this.#noteSecrets(subject, sources, held);
+      // A source that scores the host has named it by itself.
+      const isUrlHost = !!held?.inUrl && !sources?.admitted(held.tlpRank).severity;
+      if (isUrlHost || !this.#edition.isNew(subject)) urlHosts.set(key, isUrlHost);
     }
     await this.#publish(wanted);
+    const changed = await saveUrlHosts(this.#tx, this.#collection.key, urlHosts);
+    const ids = changed.flatMap((key) => this.#edition.live(subjectOf('indicator', key))?.id ?? []);
+    await noteChanges(this.#tx, this.#collection.key, ids, this.#now);
     return this.#sight(targets);
   }
 
@@ -186,7 +205,11 @@ class Batch {
     const servedRank = this.#edition.lastRank(subject);
     if (servedRank === undefined) return;
     const rank = held?.tlpRank ?? servedRank;
-    const secrets = secretsOfIndicator(sources.admitted(rank), sources.unguarded());
+    const { mappings } = this.#outlet;
+    const secrets = secretsOfIndicator(
+      graded(mappings, sources.admitted(rank), held),
+      graded(mappings, sources.unguarded(), held),
+    );
     if (secrets) this.#concealments.set(subject, { secrets, tlpRank: rank });
     for (const { stixType, key, tlpRank } of sources.attributes()) {
       const entity = subjectOf(stixType, key);

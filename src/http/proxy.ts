@@ -1,5 +1,7 @@
 import { unescape as percentDecode } from 'node:querystring';
 import ipaddr from 'ipaddr.js';
+import type { Dispatcher } from 'undici';
+import { Agent, ProxyAgent } from 'undici';
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -23,6 +25,12 @@ export function proxyFor(url: URL, env: Environment): URL | undefined {
   if (!/^https?:/i.test(address) || !URL.canParse(address))
     throw new Error(`${name.toUpperCase()} must be an http or https URL, such as http://proxy.example:3128`);
   return new URL(address);
+}
+
+/** For requests to a URL: through the environment's proxy, if it names one. */
+export function dispatcherFor(url: URL, env: Environment): Dispatcher {
+  const proxy = proxyFor(url, env);
+  return proxy ? new ProxyAgent({ uri: proxy.origin, token: authorizationOf(proxy) }) : new Agent();
 }
 
 /** The proxy's own credentials as a header. A `%` that starts no escape stands for itself. */

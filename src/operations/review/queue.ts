@@ -1,0 +1,173 @@
+import type { Clearance } from '../../access/clearance.js';
+import { encloses, maySeeUnmarked } from '../../access/clearance.js';
+import { keptMappings } from '../../config/kept.js';
+import { UserError } from '../../errors/user-error.js';
+import { clip } from '../../formats/words.js';
+import { followFeedback } from '../../review/follow-feedback.js';
+import type { StixObject } from '../../stix/object.js';
+import { formatTimestamp } from '../../stix/timestamp.js';
+import type { TlpLevel } from '../../stix/tlp.js';
+import { tlpOfRank } from '../../stix/tlp.js';
+import type { Contributors } from '../../store/accounts/contributors.js';
+import { attributionOf, loadContributors } from '../../store/accounts/contributors.js';
+import { groupBy } from '../../store/batch.js';
+import type { Collection } from '../../store/collections.js';
+import { listCollections } from '../../store/collections.js';
+import { hasFeedback, openReports } from '../../store/review/feedback.js';
+import type { HeldHead } from '../../store/review/held.js';
+import { readHeld, waitingBy } from '../../store/review/held.js';
+import type { Item } from '../../store/review/items.js';
+import { listItems } from '../../store/review/items.js';
+import type { FeedbackRow } from '../../store/schema/review.js';
+import type { Db } from '../../store/store.js';
+import type { Context } from '../operation.js';
+import { currentIndex } from '../operation.js';
+
+const VALUES_SHOWN = 1000;
+
+export type ItemKind = Item['kind'];
+
+export interface ReviewItem {
+  readonly id: string;
+  readonly kind: ItemKind;
+  readonly openedAt: string;
+  /** The first thousand. */
+  readonly values: readonly string[];
+  /** Who sent or reported it. */
+  readonly accounts: readonly string[];
+  /** The guards on a submission, or the comments on a false positive. */
+  readonly notes: readonly string[];
+  /** Of a submission, as are `objects` and `tlp`. */
+  readonly collection: string | null;
+  readonly objects: number | null;
+  readonly tlp: TlpLevel | null;
+}
+
+/** An item with what waits in it: held objects, or the reports of a false positive. */
+export interface OpenItem extends Item {
+  readonly home: Collection | undefined;
+  readonly held: readonly HeldHead[];
+  readonly reports: readonly FeedbackRow[];
+}
+
+/** A submission is for those who manage its collection. A false positive may concern any, so it is for those who read all. */
+export async function openItems(
+  db: Db,
+  operator: Clearance,
+  which?: Parameters<typeof listItems>[1],
+): Promise<OpenItem[]> {
+  const items = await listItems(db, which);
+  const collections = await listCollections(db);
+  const held = groupBy(
+    await waitingBy(
+      db,
+      'item',
+      items.map(({ id }) => id),
+    ),
+    ({ item }) => item,
+  );
+  const reports = groupBy(
+    await openReports(
+      db,
+      items.flatMap(({ value_key }) => value_key ?? []),
+    ),
+    ({ key }) => key,
+  );
+  return items
+    .map((item) => ({
+      ...item,
+      home: collections.find(({ key }) => key === item.collection),
+      held: held.get(item.id) ?? [],
+      reports: reports.get(item.value_key ?? '') ?? [],
+    }))
+    .filter(({ home, held }) =>
+      home
+        ? encloses(
+            operator,
+            { maxTlp: strictestOf(held), grants: [{ collection: home.id, rights: ['manage'] }] },
+            [home],
+          )
+        : maySeeUnmarked(operator),
+    );
+}
+
+function strictestOf(held: readonly HeldHead[]): TlpLevel {
+  return tlpOfRank(held.reduce((rank, row) => Math.max(rank, row.tlp_rank), 0));
+}
+
+export function shownItem(
+  { id, kind, opened_at, pusher, home, held, reports }: OpenItem,
+  contributors: Contributors,
+): ReviewItem {
+  const distinct = (texts: readonly string[], most: number): string[] =>
+    [...new Set(texts.filter(Boolean))].slice(0, most);
+  const nameOf = (account: string): string =>
+    attributionOf(contributors, account) ?? JSON.parse(pusher ?? '{}').name ?? 'a user of the service';
+  return {
+    id,
+    kind,
+    openedAt: formatTimestamp(opened_at),
+    values: distinct(
+      [
+        ...held.flatMap(({ value_keys }) => JSON.parse(value_keys)),
+        ...reports.slice(0, 1).map(({ value }) => value),
+      ],
+      VALUES_SHOWN,
+    ),
+    accounts: distinct(
+      [...held.slice(0, 1), ...reports].map(({ account }) => nameOf(account)),
+      VALUES_SHOWN,
+    ),
+    notes: distinct([...held.map(({ why }) => why), ...reports.map(({ comment }) => comment)], 10),
+    collection: home?.alias ?? null,
+    objects: home ? held.length : null,
+    tlp: home ? strictestOf(held) : null,
+  };
+}
+
+/** The oldest first. */
+export async function listReview(context: Context): Promise<ReviewItem[]> {
+  const { store, operator } = context;
+  await catchUp(context);
+  const contributors = await loadContributors(store.read);
+  return (await openItems(store.read, operator)).map((item) => shownItem(item, contributors));
+}
+
+/** A benign indicator opens its review through the value index, which may be a moment behind. */
+export async function catchUp(context: Context): Promise<void> {
+  if (!(await hasFeedback(context.store.read, { review: 'dormant' }))) return;
+  await currentIndex(context);
+  await followFeedback({ ...context, mappings: await keptMappings(context.store.read) });
+}
+
+export interface HeldObject {
+  readonly object: StixObject;
+  readonly tlp: TlpLevel;
+  readonly why: string;
+}
+
+/** One item in full. */
+export async function showReview(
+  { store: { read: db }, operator }: Context,
+  id: string,
+): Promise<ReviewItem & { held: HeldObject[] }> {
+  const [item] = await openItems(db, operator, { ids: [id.trim().toLowerCase()] });
+  if (!item) throw notWaiting(id);
+  const rows = await readHeld(
+    db,
+    item.held.map(({ digest }) => digest),
+  );
+  const held = rows.map(({ json, tlp_rank, why }) => ({
+    object: JSON.parse(json),
+    tlp: tlpOfRank(tlp_rank),
+    why,
+  }));
+  return { ...shownItem(item, await loadContributors(db)), held };
+}
+
+export function notWaiting(id: string): UserError {
+  return new UserError(
+    `Nothing waits for review under ${JSON.stringify(clip(id, 100))}. It may have been decided. See: review list`,
+    'not-found',
+  );
+}
