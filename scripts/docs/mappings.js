@@ -5,7 +5,7 @@ const read = (path) => JSON.parse(readFileSync(`mappings/${path}.json`, 'utf8'))
 
 const INTRODUCTION = `# Mappings
 
-Five JSON tables say how the service's data and STIX correspond. To change one, copy it from the package's
+Six JSON tables say how the service's data and STIX correspond. To change one, copy it from the package's
 \`mappings/\` folder into a folder of your own, edit it, and name that folder:
 
 \`\`\`sh
@@ -78,6 +78,16 @@ const CONTENTS = {
         code(tags),
         code(Object.keys(tlp.enclaveTypes).filter((type) => tlp.enclaveTypes[type] === level)) +
           (tlp.default === level ? ' and any other' : ''),
+      ]),
+    ),
+  ],
+  'well-known': ({ resolvers, platforms, hosting }) => [
+    table(
+      ['List', 'Entries', 'Such as'],
+      Object.entries({ resolvers, platforms, hosting }).map(([name, all]) => [
+        code(name),
+        all.length,
+        code(all.slice(0, 3)),
       ]),
     ),
   ],

@@ -16,6 +16,8 @@ export function collectionCommand(): Command {
     title: title.describe('The title that clients show. Default: its alias'),
     description,
     'default-tlp': tlp.describe('The marking of what has none. Default: amber'),
+    'default-severity': COLLECTION_KEYS['default-severity'],
+    review: COLLECTION_KEYS.review,
     'anonymous-read': anonymous,
   };
   const add = withEntryFlags(
@@ -81,11 +83,10 @@ function shown({
 
 function show(command: Command, collection: Collection): void {
   const { settings, ...rest } = shown(collection);
+  const { defaultTlp, defaultSeverity, review, anonymousRead } = settings;
   const all = {
     ...rest,
-    ...(collection.kind === 'local'
-      ? { defaultTlp: settings.defaultTlp, anonymousRead: settings.anonymousRead }
-      : settings),
+    ...(collection.kind === 'local' ? { defaultTlp, defaultSeverity, review, anonymousRead } : settings),
   };
   const rows = Object.entries(all).flatMap(([name, value]) =>
     value === null ? [] : [[name.replace(/[A-Z]/g, '-$&').toLowerCase(), String(value)]],

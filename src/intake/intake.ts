@@ -64,7 +64,8 @@ export function createIntake(parts: IntakeParts): Intake {
           );
           return { ...(await recordStatus(scope, outcomes, invalid)), ids: knownIds(outcomes) };
         });
-        await admitOrphans(setting, ids, lists);
+        // It reads no object that judging has not, and must not count them twice.
+        await admitOrphans({ ...setting, tx: whole }, ids, lists);
         const counts = countEntries(groups);
         await parts.onAccepted?.(tx, { statusId, counts });
         return {

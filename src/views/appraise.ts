@@ -14,10 +14,13 @@ import { isBenign, LAST_INSTANT, periodOf } from '../stix/validity.js';
 import { groupBy } from '../store/batch.js';
 import type { Collection } from '../store/collections.js';
 import type { StoredVersion } from '../store/ledger/lookup.js';
+import { findNewest } from '../store/ledger/lookup.js';
 import type { Db } from '../store/store.js';
+import { findMembers } from '../store/views/members.js';
 import { mentionOf } from '../values/standing.js';
 import { exclusion } from './filter.js';
-import type { View } from './view.js';
+import { subjectOf } from './subject.js';
+import type { Member, View } from './view.js';
 
 /** What a view makes of one object of a source. */
 export interface Appraisal {
@@ -173,4 +176,28 @@ function withConfidence(object: StixObject, confidence: number | null, most: num
         ),
       }),
   };
+}
+
+/** What the view makes of a source's objects as they are now, and those of them that pass its filter. */
+export async function judge(
+  db: Db,
+  view: View,
+  source: number,
+  ids: readonly string[],
+): Promise<{ members: Member[]; appraisals: Appraisal[] }> {
+  const collection = view.sources.get(source);
+  if (!collection) return { members: [], appraisals: [] };
+  const rows = await findMembers(db, { view: view.collection.key, source }, ids);
+  const before = new Map(rows.map((row) => [row.id, row]));
+  const served = [...(await findNewest(db, source, ids)).values()].filter(({ withheld }) => !withheld);
+  const appraisals = await appraise(db, view, collection, served);
+  const members = appraisals.flatMap(({ version, object, rank, exclusion, keys, organisations }) => {
+    if (exclusion) return [];
+    const row = before.get(object.id);
+    // One that was set apart from a namesake stays so.
+    const subject = row && object.type !== 'indicator' ? row.subject : subjectOf(object);
+    const since = row?.subject === subject && row.rank === rank ? row.since : version.dateAdded;
+    return { source, object, rank, subject, since, pushed: version.owner !== null, keys, organisations };
+  });
+  return { members, appraisals };
 }

@@ -9,9 +9,10 @@ import { forgetGuarded, replaceGuarded } from '../store/views/guarded.js';
 import { findMembers, memberIdsAfter, replaceMembers } from '../store/views/members.js';
 import { listViewSources, saveViewSource } from '../store/views/sources.js';
 import { markStale } from '../store/views/stale.js';
+import { judge } from './appraise.js';
 import { tierOf } from './subject.js';
 import { needsSupport, targetOfKey } from './support.js';
-import { judge, rowOf, type View } from './view.js';
+import { rowOf, type View } from './view.js';
 
 /** The next work on a source. News comes before judging everything again, so a withdrawal never waits for that. */
 export interface Behind {

@@ -10,6 +10,7 @@ import type { Db } from '../store/store.js';
 import { findCopies, referrersOf, replaceReferences } from '../store/views/copies.js';
 import { findMembers, membersOfSubjects, saveMembers } from '../store/views/members.js';
 import { markDue, markStale } from '../store/views/stale.js';
+import { judge } from './appraise.js';
 import { type Content, copiedContent, targetsOf } from './content.js';
 import { issue, type Wanted } from './issue.js';
 import { definitionsFor } from './markings.js';
@@ -17,7 +18,7 @@ import { mergeIndicators } from './merge.js';
 import { withinShares } from './share.js';
 import { subjectApart, tierOf } from './subject.js';
 import { needsSupport, supportOf } from './support.js';
-import { judge, type Member, rowOf, type View } from './view.js';
+import { type Member, rowOf, type View } from './view.js';
 
 /** What a member's copy would say, if enough of what it refers to is in the view. */
 interface Draft {

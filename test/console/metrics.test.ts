@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { HOUR } from '../../src/clock/duration.js';
+import { addView } from '../../src/operations/views.js';
 import { taxiiClient } from '../support/bridge.js';
 import { consoleScene, indicator } from './rig.js';
 
@@ -43,7 +44,11 @@ test("objects are counted under the scraper's ceiling", async () => {
 });
 
 test('the manual lists exactly the metrics that there are', async () => {
-  await (await rig.bridge.account()).objects('alpha');
+  const partner = await rig.bridge.account();
+  await addView(rig.bridge.context, 'firewall', { from: 'alpha' });
+  await partner.post('alpha', [indicator('microsoft.com')]);
+  await rig.bridge.duties.views.run();
+  await partner.objects('alpha');
   await rig.bridge.access.audit.flush();
   const served = [...(await withToken(TOKEN)).text.matchAll(/^# TYPE (bridge_\w+)/gm)].map(
     ([, name]) => name,

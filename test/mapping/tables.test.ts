@@ -21,7 +21,7 @@ const edited = (name, from, to) => folderWith(`${name}.json`, textOf(name).repla
 
 test('the shipped schemas are valid JSON Schema', () => {
   const files = readdirSync('mappings/schemas');
-  expect(files).toHaveLength(5);
+  expect(files).toHaveLength(6);
   for (const file of files)
     expect(new Ajv().validateSchema(JSON.parse(readFileSync(`mappings/schemas/${file}`, 'utf8')))).toBe(true);
 });

@@ -15,6 +15,9 @@ export class ExchangeWorld {
   reports = new Map();
   /** `{ object, collection, named, blocks, confidence, tlp, gone, republished }`. `blocks` are the values that it says to block. */
   pushed = [];
+  /** The same for what waits for review. */
+  held = [];
+  sighted = new Set();
   /** By value: whether it is exact. */
   withdrawn = new Map();
   listed = { neverPublish: new Set(), whitelist: new Set() };
@@ -50,6 +53,8 @@ export class ExchangeWorld {
       const inEnclave = each.collection === 'exchange';
       // Which batches the service gives back as the bridge's own depends on when each was sent.
       if (inEnclave && this.hasRepublished) add([may], each.sent);
+      // Whether a sighting renews it depends on the markings at the time.
+      if (!each.gone) add([may], each.expired?.filter((value) => this.sighted.has(value)) ?? []);
       if (each.gone || each.republished || each.named.some((value) => this.isSuppressed(value))) continue;
       if (!passes(each.confidence, each.tlp ?? this.collections[each.collection].tlp)) {
         // An unmarked push keeps the marking that the bridge's own indicator had at the time.

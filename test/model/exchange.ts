@@ -5,6 +5,8 @@ import { loadMappings } from '../../src/mapping/tables/load.js';
 import { addCollection, setCollection } from '../../src/operations/collections.js';
 import { explain } from '../../src/operations/explain/explain.js';
 import { exportCollection } from '../../src/operations/export.js';
+import { approve, reject } from '../../src/operations/review/decide.js';
+import { listReview } from '../../src/operations/review/queue.js';
 import { addView, setView } from '../../src/operations/views.js';
 import { restore, withdraw } from '../../src/operations/withdraw.js';
 import { marked, revise, withPattern } from '../push/objects.js';
@@ -13,13 +15,13 @@ import { startFaultProxy } from '../support/fault-proxy.js';
 import { startHub } from '../support/hub.js';
 import { seededRandom } from '../support/random.js';
 import { mortalBridge } from './bridge.js';
-import { ADDRESSES, blockedBy, DOMAINS, ExchangeWorld, SCORES, VALUES } from './exchange-world.js';
+import { ADDRESSES, BLOCK, blockedBy, DOMAINS, ExchangeWorld, SCORES, VALUES } from './exchange-world.js';
 import { createPoller, RESUME } from './pollers.js';
 
 const STEPS = 30;
 const mappings = loadMappings();
 /** These need no service. */
-const LOCAL_DUTIES = ['publish', 'suppression', 'views'];
+const LOCAL_DUTIES = ['publish', 'suppression', 'feedback', 'views'];
 const DUTIES = ['delivery', 'pull', ...LOCAL_DUTIES, 'index', 'retention'];
 // Apart, because the service keeps one whitelist entry for a value, whoever made it.
 const WHITELISTED = ['198.51.100.1', 'b.example.com'];
@@ -31,7 +33,7 @@ export async function playExchange(seed) {
   const clock = manualClock();
   const world = new ExchangeWorld();
   const [log, violations] = [[], []];
-  const counts = { pushes: 0, withdrawals: 0, settings: 0, answers: 0 };
+  const counts = { pushes: 0, withdrawals: 0, settings: 0, reviews: 0, answers: 0 };
   const hub = await startHub({ clock });
   const proxy = await startFaultProxy(hub.url, { clock });
   const enclave = hub.addEnclave('Exchange');
@@ -72,7 +74,7 @@ export async function playExchange(seed) {
       alone(plain, [value]),
       alone(`[ipv4-addr:value IN ('${address}', '${other}')]`, [address, other]),
       { ...alone(plain, [value], { indicator_types: ['benign'] }), blocks: [], sent: [] },
-      { ...alone(plain, [value], { valid_until: '2025-04-01T00:00:00.000Z' }), blocks: [] },
+      { ...alone(plain, [value], { valid_until: '2025-04-01T00:00:00.000Z' }), blocks: [], expired: [value] },
       {
         ...alone(
           `[domain-name:value = '${domain}' AND domain-name:resolves_to_refs[*].value = '${address}']`,
@@ -87,6 +89,7 @@ export async function playExchange(seed) {
     const status = await bridge.as('red').post(collection, [object]);
     if (status.failure_count > 0) violations.push(`a push failed: ${JSON.stringify(status.failures)}`);
     counts.pushes++;
+    return status;
   }
 
   const open = () => Object.keys(world.collections).filter((alias) => world.collections[alias].exposed);
@@ -102,8 +105,12 @@ export async function playExchange(seed) {
       random.pick([undefined, 'green', 'red']),
     ];
     const object = withPattern(pattern, { confidence, ...fields, ...(tlp && marked(tlp)) });
-    await post(collection, object);
-    world.pushed.push({
+    const status = await post(collection, object);
+    const isHeld = world.collections[collection].review === 'all';
+    if (isHeld && status.pending_count !== 1)
+      violations.push(`a held push is not pending: ${JSON.stringify(status)}`);
+    (isHeld ? world.held : world.pushed).push({
+      statusId: status.id,
       object,
       collection,
       confidence,
@@ -116,11 +123,50 @@ export async function playExchange(seed) {
 
   async function change(fields, effect) {
     const each = somePushed();
-    if (!each) return undefined;
+    if (!each || (world.collections[each.collection].review === 'all' && !fields.revoked)) return undefined;
     each.object = revise(each.object, fields);
     await post(each.collection, each.object);
     Object.assign(each, effect);
     return `${JSON.stringify(fields)} for ${each.object.id}`;
+  }
+
+  async function decideHeld() {
+    const each = random.pick(world.held);
+    if (!each) return undefined;
+    world.held.splice(world.held.indexOf(each), 1);
+    counts.reviews++;
+    const choice = { ids: [each.object.id] };
+    if (random.chance(0.7)) {
+      await approve(bridge.context, choice, { batchQuietMs: 0 });
+      world.pushed.push({ ...each, republished: each.collection === 'exchange' && world.republishes });
+      return `approve ${each.object.id}`;
+    }
+    await reject(bridge.context, choice, 'Junk');
+    if ((await bridge.as('red').status(each.statusId)).failure_count !== 1)
+      violations.push('a rejection is not in its status');
+    return `reject ${each.object.id}`;
+  }
+
+  /** No verdict changes what is blocked. Only a reviewer's approval does. */
+  async function giveFeedback() {
+    const [value, verdict] = [random.pick(WITHDRAWN), random.pick(['seen', 'false-positive'])];
+    await bridge.as('green').call('POST', '/values/feedback', { body: { value, verdict } });
+    if (verdict === 'seen') world.sighted.add(value);
+    if (verdict === 'seen' || world.withdrawn.has(value)) return `${verdict} ${value}`;
+    const item = (await listReview(bridge.context)).find(
+      ({ kind, values }) => kind === 'false-positive' && values[0] === value,
+    );
+    const decision = random.pick(['approve', 'reject', 'leave']);
+    if (!item) violations.push(`no review opened for ${value}`);
+    else if (decision === 'reject') await reject(bridge.context, { ids: [item.id] }, 'It is real');
+    else if (decision === 'approve') {
+      const done = await approve(bridge.context, { ids: [item.id] }).catch((error) => {
+        if (error.kind !== 'conflict') throw error;
+      });
+      if (done) world.withdrawn.set(value, value === BLOCK);
+    }
+    counts.reviews++;
+    return `${verdict} ${value}, ${decision}`;
   }
 
   async function withdrawOne() {
@@ -208,6 +254,14 @@ export async function playExchange(seed) {
     },
     withdrawOne,
     withdrawOne,
+    decideHeld,
+    decideHeld,
+    giveFeedback,
+    giveFeedback,
+    (alias = random.pick(['exchange', 'partners']), review = random.pick(['all', 'all', 'flagged'])) => {
+      world.collections[alias].review = review;
+      return set(alias, { review });
+    },
     async () => {
       const value = random.pick([...world.withdrawn.keys()]);
       if (world.withdrawn.delete(value)) await restore(bridge.context, { text: value });

@@ -32,7 +32,7 @@ test('each value gets its standing, its collections and reports, and what covers
     ['', null, false],
   ]);
   const [known, inBlock, underDomain] = results;
-  expect(known.standing).toMatchObject({ state: 'active', confidence: 90, validUntil: null });
+  expect(known.standing).toMatchObject({ state: 'active', confidence: 90, contributors: 2 });
   expect(
     Object.fromEntries(known.collections.map(({ alias, confidence }) => [alias, confidence])),
   ).toMatchObject({ alpha: 50, local: 90 });
@@ -163,7 +163,7 @@ test('the command reads arguments, and a file as Windows saves it', async () => 
     ],
   ]);
   expect((await scene.run('lookup', '192.0.2.1', 'nonsense')).stdout).toMatch(
-    /192\S+ +active +70 +local\nnonsense +not a value\n$/,
+    /192\S+ +active +70 +[\d-]{10} +local\nnonsense +not a value\n$/,
   );
 });
 

@@ -1,5 +1,6 @@
 import { MINUTE } from '../../src/clock/duration.js';
 import { addCollection } from '../../src/operations/collections.js';
+import { blockedBy } from '../model/exchange-world.js';
 import { withPattern } from '../push/objects.js';
 import { runCli } from '../support/cli.js';
 import { manualClock } from '../support/clock.js';
@@ -36,6 +37,19 @@ export async function valuesScene(settings = {}) {
       (await partner.objects(collection)).flatMap(({ revoked, pattern, value }) =>
         revoked ? [] : (pattern ?? value ?? []),
       ),
+    /** The indicators that are served and not revoked. */
+    indicators: async (collection) =>
+      (await partner.objects(collection, { 'match[type]': 'indicator' })).filter(({ revoked }) => !revoked),
+    /** The values that a firewall would block now, sorted. */
+    async blocked(collection) {
+      const objects = new Map((await partner.objects(collection)).map((object) => [object.id, object]));
+      return [...blockedBy(objects, clock.now()).alone].sort();
+    },
+    feedback: (client, value, verdict, comment?) =>
+      client.call('POST', '/values/feedback', {
+        body: { value, verdict, comment },
+        headers: { 'content-type': 'application/json', accept: '*/*' },
+      }),
     async lookUp(values, client = partner) {
       const { status, body } = await client.call('POST', '/values/lookup', {
         body: { values },

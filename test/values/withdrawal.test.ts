@@ -11,6 +11,7 @@ import { marked, revise, stix, withPattern } from '../push/objects.js';
 import { address, valuesScene } from './rig.js';
 
 const V = '192.0.2.53';
+const UNGUARDED = { views: { all: { from: '*', guards: false } } };
 const HASH = 'ab'.repeat(16);
 
 const disguises = () => [
@@ -29,17 +30,17 @@ describe.each(['alpha', 'local'])('in the collection %s', (collection) => {
     await scene.partner.post(collection, [...disguises(), innocent]);
     expect(await scene.live(collection)).toEqual([innocent.pattern]);
     await scene.settle();
-    expect(await scene.live('all')).toEqual([innocent.pattern]);
+    expect(await scene.live('all')).toEqual(["[ipv4-addr:value = '198.51.100.1']"]);
   });
 
   test('a withdrawal takes every guise while the service is down, and restore brings them back', async () => {
-    const scene = await valuesScene();
+    const scene = await valuesScene(UNGUARDED);
     await scene.partner.post(collection, disguises());
     await scene.settle();
     const before = [await scene.live(collection), await scene.live('all')].map((all) => all.sort());
     const end = scene.proxy.outage('reset');
 
-    expect(await scene.bridge.withdraw(V)).toMatchObject({ takes: { [collection]: 6, all: 5 }, total: 11 });
+    expect(await scene.bridge.withdraw(V)).toMatchObject({ takes: { [collection]: 6, all: 4 }, total: 10 });
     expect(await scene.live(collection)).toEqual([]);
     await scene.bridge.duties.views.run();
     expect(await scene.live('all')).toEqual([]);
@@ -79,7 +80,7 @@ test('what was served before the collection began to republish can be withdrawn 
 });
 
 test('a script needs --yes for a block that looks like a slip, and --exact takes the block alone', async () => {
-  const scene = await valuesScene();
+  const scene = await valuesScene(UNGUARDED);
   await scene.submit('203.0.113.21');
   await scene.partner.post('local', [address('0.0.0.0/0'), address(V)]);
   await scene.settle();

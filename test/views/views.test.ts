@@ -126,7 +126,7 @@ test("leaving a view revokes the view's copy alone, and a value stays while any 
   await w.push(w.north, [a]);
   await w.push(w.south, [b]);
   const [copy, ...others] = live(await w.client.objects('block'));
-  expect([copy.confidence, copy.valid_until, others]).toEqual([90, undefined, []]);
+  expect([copy.confidence, copy.valid_until, others]).toEqual([90, '2027-01-01T00:00:00Z', []]);
 
   await w.push(w.north, [revised(a, { confidence: 10 })]);
   expect(live(await w.client.objects('block'))).toMatchObject([{ id: copy.id, confidence: 85 }]);

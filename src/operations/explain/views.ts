@@ -2,10 +2,10 @@ import { maySee, maySeeUnmarked } from '../../access/clearance.js';
 import { keptConfiguration } from '../../config/kept.js';
 import { markingOf } from '../../ledger/reader.js';
 import { guardedBecause } from '../../values/standing.js';
+import { judge } from '../../views/appraise.js';
 import { resolveViews } from '../../views/configure.js';
 import { supportOf } from '../../views/support.js';
 import type { View } from '../../views/view.js';
-import { judge } from '../../views/view.js';
 import { type Inquiry, outcomeOn, type Trace } from './finding.js';
 import { newestForTraces } from './versions.js';
 
