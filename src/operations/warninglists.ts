@@ -17,7 +17,7 @@ import { findMentions, keysWhere } from '../store/ledger/values.js';
 import type { WarninglistRow } from '../store/schema/guards.js';
 import { isSuppressible } from '../values/standing.js';
 import type { Action } from '../values/warninglists.js';
-import { ListEntries, Warninglists } from '../values/warninglists.js';
+import { Warninglists } from '../values/warninglists.js';
 import type { Context } from './operation.js';
 import { currentIndex, operate, requireFullRights } from './operation.js';
 
@@ -67,12 +67,13 @@ export async function addWarninglists(
       ? 'Its entries are regular expressions, which the bridge does not run'
       : size === 0 && 'It has no entry that can be read';
     if (refusal && places.length === 1) throw new UserError(`${origin}: ${refusal}. Nothing was changed.`);
-    if (refusal) {
+    if (refusal || !content) {
       lists.push({ name, entries: 0, change: 'skipped', note: `${refusal}.` });
       continue;
     }
-    const text = JSON.stringify(content);
-    const digest = hash('sha256', text);
+    const { lines, ...rest } = content;
+    const text = JSON.stringify(rest);
+    const digest = hash('sha256', text + lines);
     const before = stored.get(name);
     rows.set(name, {
       name: storable(name),
@@ -82,6 +83,7 @@ export async function addWarninglists(
       size,
       digest,
       content: text,
+      lines,
     });
     lists.push({
       name,
@@ -155,10 +157,10 @@ async function placesOf(from: string): Promise<{ origin: string; read(): Promise
 async function hitsOf(context: Context, rows: readonly WarninglistRow[]): Promise<Addition['hits']> {
   const { read: db } = context.store;
   await currentIndex(context);
-  const lists = rows.map(({ name, action, content }) => ({
+  const lists = rows.map(({ name, action, content, lines }) => ({
     name,
     action,
-    entries: new ListEntries(JSON.parse(content)),
+    entries: { ...JSON.parse(content), lines: Buffer.from(lines) },
   }));
   const tried = new Warninglists(lists, (await loadWarninglists(db)).exceptions);
   const hit = new Set<string>();

@@ -32,42 +32,67 @@ export interface Hit {
   readonly isInside?: boolean;
 }
 
-function hashOf(text: string, start = 0, end = text.length): number {
+/** Of the ASCII characters alone, which are the same in a string and in UTF-8. */
+function hashOf(codeAt: (at: number) => number, start: number, end: number): number {
   let hash = 0x811c9dc5;
-  for (let at = start; at < end; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
+  for (let at = start; at < end; at++) {
+    const code = codeAt(at);
+    if (code < 128) hash = Math.imul(hash ^ code, 0x01000193);
+  }
   return (hash ^ (hash >>> 15)) >>> 0;
 }
 
-export class ListEntries {
-  /** A bit for each key's hash. It spares nineteen of twenty searches, of which a POST would need millions. */
-  readonly #bits: Uint8Array;
+const REMEMBERED = 10_000;
+const LINE_END = 10;
 
-  constructor(readonly content: ListContent) {
-    const { lines } = content;
-    this.#bits = new Uint8Array(2 ** Math.ceil(Math.log2(lines.length / 8 + 64)));
-    for (
-      let start = 0, end = lines.indexOf('\n');
-      end >= 0;
-      start = end + 1, end = lines.indexOf('\n', start)
-    ) {
-      const hash = hashOf(lines, start, end - 1);
-      const at = (hash >>> 3) & (this.#bits.length - 1);
-      this.#bits[at] = (this.#bits[at] ?? 0) | (1 << (hash & 7));
+export interface ListEntries extends Omit<ListContent, 'lines'> {
+  /** In UTF-8, outside the heap, which may grow by a share of what it holds. */
+  readonly lines: Buffer;
+}
+
+function spanIn(lines: Buffer, key: string): Span | undefined {
+  for (let low = 0, high = lines.length; low < high; ) {
+    const end = lines.indexOf(LINE_END, (low + high) >> 1);
+    const start = lines.lastIndexOf(LINE_END, end - 1) + 1;
+    const listed = lines.toString('utf8', start, end - 1);
+    if (listed === key) return lines.toString('utf8', end - 1, end) as Span;
+    if (listed < key) low = end + 1;
+    else high = start;
+  }
+  return undefined;
+}
+
+/** For each hash, the lists that may hold a key with it: a bit for each, by its place modulo 8. */
+class Filter {
+  readonly #slots: Uint8Array;
+
+  constructor(lists: readonly Warninglist[]) {
+    const bytes = lists.reduce((sum, { entries }) => sum + entries.lines.length, 0);
+    this.#slots = new Uint8Array(2 ** Math.ceil(Math.log2(bytes / 4 + 1024)));
+    for (const [
+      place,
+      {
+        entries: { lines },
+      },
+    ] of lists.entries()) {
+      const codeAt = (at: number): number => lines[at] ?? 0;
+      for (let start = 0, end = 0; end < lines.length; end++) {
+        if (lines[end] !== LINE_END) continue;
+        for (const slot of this.#slotsOf(hashOf(codeAt, start, end - 1)))
+          this.#slots[slot] = (this.#slots[slot] ?? 0) | (1 << (place % 8));
+        start = end + 1;
+      }
     }
   }
 
-  spanOf(key: string, hash: number): Span | undefined {
-    if (!((this.#bits[(hash >>> 3) & (this.#bits.length - 1)] ?? 0) & (1 << (hash & 7)))) return undefined;
-    const { lines } = this.content;
-    for (let low = 0, high = lines.length; low < high; ) {
-      const end = lines.indexOf('\n', (low + high) >> 1);
-      const start = lines.lastIndexOf('\n', end - 1) + 1;
-      const listed = lines.slice(start, end - 1);
-      if (listed === key) return lines[end - 1] as Span;
-      if (listed < key) low = end + 1;
-      else high = start;
-    }
-    return undefined;
+  bitsOf(key: string): number {
+    const slots = this.#slotsOf(hashOf((at) => key.charCodeAt(at), 0, key.length));
+    return slots.reduce((bits, slot) => bits & (this.#slots[slot] ?? 0), 255);
+  }
+
+  #slotsOf(hash: number): number[] {
+    const [mask, step] = [this.#slots.length - 1, Math.imul(hash, 0x9e3779b1) >>> 7];
+    return [hash & mask, (hash + step) & mask, (hash + 2 * step) & mask];
   }
 }
 
@@ -80,7 +105,10 @@ export interface Warninglist {
 /** The operator's warninglists, and the values that are excepted from them and from the built-in guards. */
 export class Warninglists {
   readonly #networks: NetworkSet<Warninglist>[];
-  readonly #byKind = new Map<Kind, Warninglist[]>();
+  /** It spares nearly every search, of which a POST would need millions. */
+  readonly #filter: Filter;
+  /** Nearly every name lies under `com`, or another entry that was found before. */
+  readonly #found = new Map<string, readonly (readonly [Warninglist, Span])[]>();
   readonly suppresses: boolean;
 
   constructor(
@@ -93,15 +121,11 @@ export class Warninglists {
       (action) =>
         new NetworkSet(
           lists.flatMap((list) =>
-            list.action === action
-              ? list.entries.content.networks.map((prefix) => [prefix, list] as const)
-              : [],
+            list.action === action ? list.entries.networks.map((prefix) => [prefix, list] as const) : [],
           ),
         ),
     );
-    for (const list of lists.filter(({ entries }) => entries.content.lines !== ''))
-      for (const kind of list.entries.content.kinds)
-        this.#byKind.set(kind, [...(this.#byKind.get(kind) ?? []), list]);
+    this.#filter = new Filter(lists);
   }
 
   /** The strongest that any list says of the value with this key. */
@@ -125,10 +149,8 @@ export class Warninglists {
     const kind = !host ? 'other' : host === key ? 'name' : /[/?#]/.test(key) ? 'url' : 'email';
     let best: Hit | undefined;
     for (const candidate of kind === 'name' ? hosts : [key, ...hosts]) {
-      const hash = hashOf(candidate);
-      for (const list of this.#byKind.get(kind) ?? []) {
-        const span = list.entries.spanOf(candidate, hash);
-        if (!span || (span === SPAN.exact && candidate !== key)) continue;
+      for (const [list, span] of this.#listing(kind, candidate)) {
+        if (span === SPAN.exact && candidate !== key) continue;
         const isMeant =
           candidate === key ||
           (span >= (kind === 'name' ? SPAN.subdomains : SPAN.everything) &&
@@ -140,6 +162,20 @@ export class Warninglists {
       }
     }
     return best;
+  }
+
+  #listing(kind: Kind, key: string): readonly (readonly [Warninglist, Span])[] {
+    const bits = this.#filter.bitsOf(key);
+    const known = bits === 0 ? [] : this.#found.get(`${kind} ${key}`);
+    if (known) return known;
+    const found = this.lists.flatMap((list, place) => {
+      const span =
+        bits & (1 << (place % 8)) && list.entries.kinds.includes(kind) && spanIn(list.entries.lines, key);
+      return span ? [[list, span] as const] : [];
+    });
+    if (this.#found.size >= REMEMBERED) this.#found.clear();
+    if (found.length > 0) this.#found.set(`${kind} ${key}`, found);
+    return found;
   }
 }
 

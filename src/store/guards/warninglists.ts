@@ -1,16 +1,17 @@
 import { hash, randomUUID } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
+import { sql } from 'kysely';
 import { z } from 'zod';
 import type { Warninglist } from '../../values/warninglists.js';
-import { ListEntries, NO_WARNINGLISTS, Warninglists } from '../../values/warninglists.js';
-import { oneOf, upsertRows } from '../batch.js';
+import { type ListEntries, NO_WARNINGLISTS, Warninglists } from '../../values/warninglists.js';
+import { isPostgres, oneOf, upsertRows } from '../batch.js';
 import type { GuardTables, WarninglistRow } from '../schema/guards.js';
 import { readState, writeState } from '../state.js';
 import type { Db } from '../store.js';
 
 const STAMP = 'warninglists.stamp';
 
-export type ListHead = Omit<WarninglistRow, 'content'>;
+export type ListHead = Omit<WarninglistRow, 'content' | 'lines'>;
 export type Exception = GuardTables['guard_exceptions'];
 
 /** One for the thread, however many of its parts ask: the lists may take 50 MB. */
@@ -48,8 +49,10 @@ export async function loadWarninglists(db: Db): Promise<Warninglists> {
 async function readEntries(db: Db, name: string, digest: string): Promise<ListEntries | undefined> {
   await setImmediate();
   const list = db.selectFrom('warninglists').where('name', '=', name).where('digest', '=', digest);
-  const row = await list.select('content').executeTakeFirst();
-  return row && new ListEntries(JSON.parse(row.content));
+  // As text, a list of 25 MB would be copied twice more.
+  const lines = sql.raw<Buffer>(isPostgres(db) ? "convert_to(lines, 'UTF8')" : 'cast(lines as blob)');
+  const row = await list.select(['content', lines.as('lines')]).executeTakeFirst();
+  return row && { ...JSON.parse(row.content), lines: row.lines };
 }
 
 export function listWarninglists(db: Db): Promise<ListHead[]> {

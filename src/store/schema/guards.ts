@@ -7,10 +7,11 @@ export interface WarninglistRow {
   origin: string;
   added_at: number;
   size: number;
-  /** Of `content`. */
+  /** Of `content` and `lines`. */
   digest: string;
-  /** JSON: see `ListContent` in values/warninglist.ts. */
+  /** The `ListContent` of values/warninglists.ts: its `lines` apart, and the rest as JSON. */
   content: string;
+  lines: string;
 }
 
 /** An indicator of a source that a view's guards take something from, or would if they were on. */
@@ -40,7 +41,8 @@ export const guardsMigration: Migration = {
       added_at ${integer} not null,
       size ${integer} not null,
       digest ${text} not null,
-      content ${text} not null
+      content ${text} not null,
+      lines ${text} not null
     )`,
     `create table guard_exceptions (
       key ${text} primary key,

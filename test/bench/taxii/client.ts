@@ -79,8 +79,8 @@ export function benchClient({ url, path, token }) {
       return pages * PAGE;
     },
     /** Objects a second over some POSTs, one after another. The bodies are made beforehand. */
-    postRate(posts) {
-      const bodies = Array.from({ length: posts }, () => envelope(indicators(PAGE)));
+    postRate(posts, suffix?) {
+      const bodies = Array.from({ length: posts }, () => envelope(indicators(PAGE, suffix)));
       return perSecond(async () => {
         let count = 0;
         for (const body of bodies) count += await post(body);

@@ -6,9 +6,9 @@ const TIME = '2026-01-01T00:00:00.000Z';
 const AMBER = tlpMarking('amber').id;
 
 /** A 590-byte indicator. Ids and values are random, as real ones are: sorted ones would flatter every index. */
-export function indicator(fields = {}) {
+export function indicator(fields = {}, suffix = 'example.com') {
   const id = randomUUID();
-  const name = `${id.slice(-12)}.example.com`;
+  const name = `${id.slice(-12)}.${suffix}`;
   const object = {
     type: 'indicator',
     spec_version: '2.1',
@@ -30,7 +30,7 @@ export function indicator(fields = {}) {
   return object;
 }
 
-export const indicators = (count) => Array.from({ length: count }, () => indicator());
+export const indicators = (count, suffix?) => Array.from({ length: count }, () => indicator({}, suffix));
 
 export const envelope = (objects) => Buffer.from(JSON.stringify({ objects }));
 

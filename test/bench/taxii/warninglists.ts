@@ -5,7 +5,9 @@ import { runCli } from '../../support/cli.js';
 import { startBridge } from './bridge.js';
 import { benchClient, median, millis } from './client.js';
 
-const [ROUNDS, POSTS] = [21, 5];
+const [ROUNDS, POSTS] = [15, 5];
+// A list names `example.com`, so with `-- example.com` every object is a hit and gets a remark.
+const SUFFIX = process.argv[2] ?? 'com';
 const bridges = { without: await startBridge(), with: await startBridge() };
 const clients = Object.values(bridges).map(benchClient);
 try {
@@ -18,7 +20,7 @@ try {
   const rates = [[], []];
   for (let round = 0; round <= ROUNDS; round++) {
     for (const at of round % 2 ? [0, 1] : [1, 0]) {
-      const rate = await clients[at].postRate(POSTS);
+      const rate = await clients[at].postRate(POSTS, SUFFIX);
       if (round > 0) rates[at].push(rate);
       // One bridge's background work must not fall into the other's turn. A look-up also loads the lists into the main thread.
       await clients[at].indexed();
