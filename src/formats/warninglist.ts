@@ -54,8 +54,8 @@ export function readWarninglist(text: string, wellKnown: WellKnown, exact: boole
   function spanOf(key: string, entry: string): Span {
     if (isExact || (type === 'string' && !/^[*.]/.test(entry))) return SPAN.exact;
     const above = hostsOf(key);
-    if (OF_SHARED_HOSTS.test(name) || hosting.has(key)) return SPAN.shared;
-    return above.some((host) => platforms.has(host) || hosting.has(host)) ? SPAN.subdomains : SPAN.everything;
+    if (OF_SHARED_HOSTS.test(name) || above.some((host) => hosting.has(host))) return SPAN.shared;
+    return above.some((host) => platforms.has(host)) ? SPAN.subdomains : SPAN.everything;
   }
 
   const spans = new Map<string, Span>();

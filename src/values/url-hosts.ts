@@ -5,9 +5,9 @@ import { refangProse, restoreDots } from './prose.js';
 const NAME_AND_WHAT_FOLLOWS =
   /(@?)([\p{L}\p{N}_.-]+)(?::\d{1,5})?(\/{0,2}[?#]\w|\/{1,2}[^\s"'<>()[\]\\,;/.]|\/\.\w)?/gu;
 
-/** The host of a URL that names nothing on it, as `https://example.com/` does. */
+/** The host of a URL that names nothing on it, as `https://example.com/` and `https://example.com/*` do. */
 export function bareHostOf(key: string): string | undefined {
-  return /^(?:[a-z][a-z0-9+.-]*:\/\/)?[^/?#@\s]+[/?#]*$/.test(key) ? hostsOf(key)[0] : undefined;
+  return /^(?:[a-z][a-z0-9+.-]*:\/\/)?[^/?#@\s]+[/?#*]*$/.test(key) ? hostsOf(key)[0] : undefined;
 }
 
 /**

@@ -31,7 +31,7 @@ test.each([
     '2001:4860:4860::8888',
   ],
   ...['co.uk', 'pages.dev', 'duckdns.org', 'github.io', 'microsoft.com', 'WWW.Google.com.', 'github.com'],
-  ...['https://github.com/', 'http://8.8.8.8', EMPTY_MD5.toUpperCase()],
+  ...['https://github.com/', 'https://www.google.com/*', 'http://8.8.8.8', EMPTY_MD5.toUpperCase()],
 ])('%s is guarded', (value) => expect(guards.on(valueKey(value))).toMatch(/^it /));
 
 test.each([
@@ -80,6 +80,30 @@ test("a member's junk stays in its collection, reaches no view, and everyone is 
   const { problems, guarded } = (await scene.run('status', '--json')).json();
   expect(problems.map(({ code }) => code)).toContain('pushes-guarded');
   expect(guarded).toMatchObject([{ view: 'all', enforced: true, count: junk.length + 1 }]);
+});
+
+test('wildcards and partial addresses are guarded by what they cover', async () => {
+  const scene = await valuesScene();
+  const junk = [
+    "[ipv4-addr:value = '8.8.8.*']",
+    "[ipv4-addr:value LIKE '192.168.%']",
+    "[email-addr:value = '@gmail.com']",
+    "[email-message:from_ref.value LIKE '%@gmail.com']",
+    "[file:hashes.MD5 LIKE '%']",
+    "[file:name MATCHES '.*']",
+  ];
+  const real = [
+    "[ipv4-addr:value LIKE '203.0.113.%']",
+    "[email-addr:value LIKE '%@evil.example']",
+    "[email-addr:value MATCHES '^bad@gmail.com$']",
+    "[file:name MATCHES '^[a-f0-9]{32}$']",
+  ];
+  await scene.partner.post(
+    'local',
+    [...junk, ...real].map((pattern) => withPattern(pattern)),
+  );
+  await scene.settle();
+  expect((await scene.live('all')).sort()).toEqual(real.sort());
 });
 
 test('an exception, and a view without guards, let a value through until they end', async () => {
@@ -157,6 +181,19 @@ describe('warninglists', () => {
       expect(await scene.blocked('all')).toHaveLength(7);
     },
   );
+
+  test("one that names part of a hosting platform hides no customer's name there", async () => {
+    const scene = await valuesScene();
+    const names = ['cloudapp.azure.com', 'evil.eastus.cloudapp.azure.com'];
+    await scene.partner.post(
+      'local',
+      names.map((name) => indicator(name)),
+    );
+    const folder = listsIn([{ name: 'A cloud', type: 'string', list: ['.cloudapp.azure.com'] }]);
+    await scene.run('warninglist', 'add', folder, '--action', 'guard');
+    await scene.settle();
+    expect(await scene.blocked('all')).toEqual([names[1]]);
+  });
 
   test('an excepted value passes one that suppresses', async () => {
     const scene = await valuesScene();

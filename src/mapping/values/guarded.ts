@@ -12,7 +12,16 @@ import type { TypedValue } from './value.js';
 import { patternOfValue } from './value.js';
 
 const ONE_COMPARISON = /^\[\S+ = '[^']*'\]$/;
-const HOST_TYPES = ['ipv4-addr', 'ipv6-addr', 'domain-name', 'url'];
+const HOST_TYPES = [
+  'ipv4-addr',
+  'ipv6-addr',
+  'domain-name',
+  'url',
+  'email-addr',
+  'email-message',
+  'network-traffic',
+];
+const ONLY_WILDCARDS = { LIKE: /^[%_]*%[%_]*$/, MATCHES: /^\^?(?:\.[*+]?)?\$?$/ };
 const SHORTEST_LITERAL = 4;
 
 export interface Flag {
@@ -58,17 +67,23 @@ export function patternOfAny(mappings: Mappings, values: readonly TypedValue[]):
 }
 
 function isHostPath({ objectType, steps }: ObjectPath): boolean {
-  return steps.at(-1) === 'value' && [...HOST_TYPES, 'network-traffic'].includes(objectType);
+  return steps.at(-1) === 'value' && HOST_TYPES.includes(objectType);
 }
 
-/** For what is no value of its type, and that a consumer may still act on: `com`, `*.microsoft.com`, `8.8.8.8:53`. */
+/** For what is no value of its type, and that a consumer may still act on: `com`, `*.microsoft.com`, `8.8.8.*`. */
 function guardOnText(guards: Guards, text: string): string | undefined {
-  const bare = text.replace(/^(?:[a-z*%]{1,5}:\/\/)?[*%.]*|[*%./]{1,9}$/gi, '');
-  const values = readTyped(bare).flatMap(({ value }) => value ?? []);
+  const bare = text.replace(/^(?:[a-z*%]{1,5}:\/\/)?[*%.]*@?|[*%./]{1,9}$/gi, '');
+  const values = readTyped(asBlock(bare)).flatMap(({ value }) => value ?? []);
   if (values.length > 0) return values.map((value) => guards.on(valueKey(value))).find(Boolean);
   if (guards.isExcepted(valueKey(text))) return undefined;
-  const isVague = /^(?:[a-z]*|[\d.*%/ -]*|[\da-f:*%/]*)$/i.test(bare) && !/^\d+\.\d+(?:\.\d+)?$/.test(bare);
+  const isVague = /^(?:[a-z]*|[\d.*%/ -]*|[\da-f:*%/]*)$/i.test(bare);
   return isVague ? 'it stands for more than one host' : undefined;
+}
+
+/** The first two or three bytes of an address stand for a block: `192.168` is `192.168.0.0/16`. */
+function asBlock(text: string): string {
+  if (/^\d+\.\d+$/.test(text)) return `${text}.0.0/16`;
+  return /^\d+\.\d+\.\d+$/.test(text) ? `${text}.0/24` : text;
 }
 
 /** Whether a pattern holds of nearly everything, as `!=` and `MATCHES '.*'` do. */
@@ -80,16 +95,17 @@ function isOpenEnded(guards: Guards, node: Pattern | Test): boolean {
   if (node.kind === 'qualified') return isOpen(node.operand);
   if (node.kind !== 'comparison') return node.kind === 'exists' || node.negated;
   if (node.negated !== (node.operator === '!=') || /^[<>]/.test(node.operator)) return true;
-  if (!isHostPath(node.path) || (node.operator !== 'LIKE' && node.operator !== 'MATCHES')) return false;
+  if (node.operator !== 'LIKE' && node.operator !== 'MATCHES') return false;
   // The expression is never run: a partner's could take for ever. Its literal text says enough.
   const { text } = node.value;
+  if (!isHostPath(node.path)) return ONLY_WILDCARDS[node.operator].test(text);
   const literals =
     node.operator === 'LIKE'
       ? text.split(/[%_]/)
       : text
           .replace(/\\([./-])/g, '$1')
           .replace(/\\\w|\[[^[\]]*\]|\{[\d,]*\}|\.[*+?]/g, ' ')
-          .split(/[^\w./:-]/);
+          .split(/[^\w./:@-]/);
   return literals.every((literal) => {
     const bare = literal.replace(/^(?:https?|www)\b|^:?\/\//, '');
     return (
