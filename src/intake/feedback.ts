@@ -2,6 +2,7 @@ import type { Said } from '../review/feedback.js';
 import { recordFeedback, resolveWaiting } from '../review/feedback.js';
 import { feedbackIn } from '../stix/feedback.js';
 import type { StixObject } from '../stix/object.js';
+import { raiseFeedback } from '../store/review/feedback.js';
 import type { Candidate } from './candidates.js';
 import { EnvelopeError } from './envelope.js';
 import type { History } from './history.js';
@@ -30,13 +31,22 @@ export async function noteFeedback(
       ruling.kind === 'repeat' &&
       ruling.message !== MESSAGE.repeat &&
       ruling.stored.owner !== pusher.id;
+    if (ruling.kind === 'tighten' && feedbackIn(object))
+      await raiseFeedback(tx, ruling.stored.owner ?? '', object.id, ruling.rank);
     if (!isNewest && !isRival && ruling.kind !== 'shadow') continue;
     const account = ruling.kind === 'store' ? ruling.owner : pusher.id;
     if (history.stored.has(object.id)) replaced.push({ account, id: object.id });
     arrived.push(object);
     const feedback = feedbackIn(object);
     if (feedback)
-      said.set(object.id, { ...feedback, candidate, object, account, rank: rank ?? defaultRank(collection) });
+      said.set(object.id, {
+        ...feedback,
+        candidate,
+        object,
+        account,
+        rank: rank ?? defaultRank(collection),
+        ownRank: rank ?? 0,
+      });
     else said.delete(object.id);
   }
   await resolveWaiting(place, arrived, (id) => history.newest(id)?.tlpRank ?? defaultRank(collection));

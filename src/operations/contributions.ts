@@ -113,7 +113,7 @@ export async function reportContributions(
           (account) => whose(account) !== organisation,
         ),
       );
-      const feedback = await tallyFeedback(db, keys);
+      const feedback = await tallyFeedback(db, keys, context.operator.maxTlp);
       const distinct = (named: readonly { key: string }[]): number =>
         new Set(named.map(({ key }) => key)).size;
       row.contributed += keys.length;

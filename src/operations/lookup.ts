@@ -114,7 +114,7 @@ export async function lookUp(
     );
   const reportsOf = await readReports(db, reader, [...above.keys()].flatMap(naming));
   const told = [...above.keys()].filter((key) => asker.seesSuppressions || naming(key).length > 0);
-  const feedback = await feedbackTotals(db, rules.contributors, told);
+  const feedback = await feedbackTotals(db, rules.contributors, told, asker.ceiling);
 
   function answer(key: string): Omit<LookupResult, 'input' | 'value'> {
     const own = naming(key);

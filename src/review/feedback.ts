@@ -47,6 +47,8 @@ export interface Said extends Feedback {
   readonly object: StixObject;
   readonly account: string;
   readonly rank: number;
+  /** Of its own marking, and 0 for none. */
+  readonly ownRank: number;
 }
 
 export interface FeedbackCall {
@@ -85,6 +87,7 @@ export async function recordCall(
         comment: storable(comment),
         collection: null,
         tlp_rank: 0,
+        own_rank: 0,
         reach: JSON.stringify(reach),
         review: call.verdict === 'false-positive' ? 'open' : null,
       },
@@ -142,6 +145,7 @@ export async function recordFeedback(
         comment: storable(clip(each.comment, LONGEST_COMMENT)),
         collection: collection.key,
         tlp_rank: each.rank,
+        own_rank: each.ownRank,
         reach: JSON.stringify(reach),
         review: verdict === 'false-positive' ? review : null,
       });

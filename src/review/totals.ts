@@ -1,5 +1,6 @@
 import { counted, isoTime } from '../formats/words.js';
 import type { Verdict } from '../stix/feedback.js';
+import type { TlpLevel } from '../stix/tlp.js';
 import type { Contributors } from '../store/accounts/contributors.js';
 import { organisationOf } from '../store/accounts/contributors.js';
 import { groupBy, slices } from '../store/batch.js';
@@ -21,10 +22,14 @@ export async function feedbackTotals(
   db: Db,
   contributors: Contributors,
   keys: readonly string[],
+  ceiling: TlpLevel,
 ): Promise<Map<string, FeedbackTotals>> {
   const totals = new Map<string, FeedbackTotals>();
   for (const some of slices(keys)) {
-    for (const [key, tallies] of groupBy(await inTurn(() => tallyFeedback(db, some)), (tally) => tally.key)) {
+    for (const [key, tallies] of groupBy(
+      await inTurn(() => tallyFeedback(db, some, ceiling)),
+      (tally) => tally.key,
+    )) {
       const totalOf = (verdict: Verdict): Total => {
         const alike = tallies.filter((tally) => tally.verdict === verdict);
         return {

@@ -109,6 +109,23 @@ test('an account renews nothing that it has no grant on, and learns nothing of i
   expect((await scene.lookUp([V], outsider))[0]).toMatchObject({ found: false, feedback: null });
 });
 
+test('totals leave out what its sender marked above the ceiling, then or later', async () => {
+  const scene = await valuesScene();
+  const green = await scene.bridge.account(undefined, { maxTlp: 'green' });
+  const target = address(V, marked('green'));
+  const later = sighting(target, { count: 100, ...marked('green') });
+  await scene.partner.post('local', [
+    target,
+    sighting(target),
+    sighting(target, { count: 10, ...marked('red') }),
+    later,
+  ]);
+  const seenBy = async (client) => (await scene.lookUp([V], client))[0].feedback.seen.count;
+  expect(await seenBy(green)).toBe(101);
+  await scene.partner.post('local', [{ ...later, ...marked('red') }]);
+  expect([await seenBy(green), await seenBy(scene.partner)]).toEqual([1, 111]);
+});
+
 test('a rejected false positive leaves the value, and one that is taken back closes its item', async () => {
   const scene = await valuesScene();
   const target = address(V);

@@ -140,7 +140,7 @@ export async function explain(context: Context, text: string, accountName?: stri
   const standing = standingOf(decisive(counted, reader.collections), shown ?? undefined, status.now);
   const feedback =
     findings.length > 0 || maySeeUnmarked(clearance)
-      ? (await feedbackTotals(db, rules.contributors, [key])).get(key)
+      ? (await feedbackTotals(db, rules.contributors, [key], clearance.maxTlp)).get(key)
       : undefined;
   const best = findings.find(
     (each) => each.state === 'served' && (!each.receipt || isReceived(each.receipt)),

@@ -1,5 +1,7 @@
 import { sql } from 'kysely';
 import type { Verdict } from '../../stix/feedback.js';
+import type { TlpLevel } from '../../stix/tlp.js';
+import { tlpRank } from '../../stix/tlp.js';
 import { groupBy, insertRows, oneOf, upsertRows } from '../batch.js';
 import type { Collection } from '../collections.js';
 import type { FeedbackRow } from '../schema/review.js';
@@ -39,6 +41,17 @@ export async function takeFeedback(
     .execute();
   await noteNews(tx, rows);
   return rows;
+}
+
+/** An object was marked more strictly, with no new version. */
+export async function raiseFeedback(tx: Db, account: string, id: string, rank: number): Promise<void> {
+  await tx
+    .updateTable('feedback')
+    .set({ tlp_rank: rank, own_rank: rank })
+    .where('account', '=', account)
+    .where('id', '=', id)
+    .where('own_rank', '<', rank)
+    .execute();
 }
 
 /** Deletes and returns the feedback that waits for these objects. */
@@ -116,8 +129,12 @@ export async function lastSightings(db: Db, keys: readonly string[]): Promise<Ma
 
 export interface FeedbackTally extends Pick<FeedbackRow, 'key' | 'account' | 'verdict' | 'count' | 'at'> {}
 
-/** By value, account and verdict. A false positive that a reviewer rejected counts for nothing. */
-export async function tallyFeedback(db: Db, keys: readonly string[]): Promise<FeedbackTally[]> {
+/** By value, account and verdict. It leaves out what its sender marked above the ceiling, and what a reviewer rejected. */
+export async function tallyFeedback(
+  db: Db,
+  keys: readonly string[],
+  ceiling: TlpLevel,
+): Promise<FeedbackTally[]> {
   if (keys.length === 0) return [];
   return db
     .selectFrom('feedback')
@@ -130,6 +147,7 @@ export async function tallyFeedback(db: Db, keys: readonly string[]): Promise<Fe
     ])
     .where(oneOf(db, 'key', keys))
     .where('key', '<>', '')
+    .where('own_rank', '<=', tlpRank(ceiling))
     .where(sql<boolean>`coalesce(review, '') <> 'rejected'`)
     .groupBy(['key', 'account', 'verdict'])
     .execute();

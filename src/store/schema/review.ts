@@ -59,6 +59,8 @@ export interface FeedbackRow {
   /** Where it was posted. Null for a call. */
   collection: number | null;
   tlp_rank: number;
+  /** Of the marking that its sender gave it, and 0 for none. */
+  own_rank: number;
   /** JSON: the collections that the account had a grant on, and its ceiling. It changes nothing beyond them. */
   reach: string;
   /** A false positive is `dormant` while no indicator names its value. */
@@ -120,6 +122,7 @@ export const reviewMigration: Migration = {
       comment ${text} not null,
       collection ${integer},
       tlp_rank ${integer} not null,
+      own_rank ${integer} not null,
       reach ${text} not null,
       review ${text},
       primary key (account, id, target, key)
