@@ -76,9 +76,19 @@ function shown({
   description,
   kind,
   exposed,
-  settings,
-}: Collection): Omit<Collection, 'key' | 'enclaveId' | 'enclaveType' | 'upstream'> {
-  return { id, alias, title, description, kind, exposed, settings };
+  settings: { guards, inherited: _, ...settings },
+}: Collection): Pick<Collection, 'id' | 'alias' | 'title' | 'description' | 'kind' | 'exposed'> & {
+  settings: Partial<Collection['settings']>;
+} {
+  return {
+    id,
+    alias,
+    title,
+    description,
+    kind,
+    exposed,
+    settings: { ...settings, ...(kind === 'view' && { guards }) },
+  };
 }
 
 function show(command: Command, collection: Collection): void {

@@ -58,7 +58,7 @@ async function purgeSome(
 ): Promise<Purge> {
   const now = parts.clock.now();
   const held = (await waitingBy(tx, 'account', [account])).slice(0, 20 * OBJECTS_AT_ONCE);
-  await rejectHeld(tx, held, 'Its account was removed.', now);
+  await rejectHeld(tx, held, 'Its account was removed', now);
   if (held.length > 0 || (await forgetFeedback(tx, account, { limit: count })).length > 0) return progress;
 
   const { versions, reached } =

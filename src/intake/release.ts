@@ -21,7 +21,8 @@ import { inScope } from './scope.js';
 import type { Fate, Outcome } from './status.js';
 import { failed, Grouping } from './status.js';
 
-export const rejected = (reason: string): Fate => failed(`${MESSAGE.rejected} ${reason}`);
+/** The reason is quoted, since a status goes on with remarks of its own. */
+export const rejected = (reason: string): Fate => failed(`${MESSAGE.rejected} "${reason}".`);
 
 /** Ends the wait of these held objects, and tells each status that lists one what became of it. */
 export async function settleHeld(

@@ -83,8 +83,15 @@ test("a reviewer decides by object, and a rejection's reason reaches the status 
     'pendings',
   ]);
   for (const each of [status, await scene.partner.post('local', [bad])])
-    expect(entryOf(each, bad).message).toContain('Our own relay');
+    expect(entryOf(each, bad).message).toContain('"Our own relay".');
   expect(await scene.items()).toMatchObject([{ values: ['203.0.113.3'] }]);
+});
+
+test("setting review shows none of a view's settings", async () => {
+  const scene = await valuesScene();
+  const { stdout } = await scene.run('collection', 'set', 'alpha', '--review', 'all');
+  expect(stdout).toMatch(/review +all/);
+  expect(stdout).not.toMatch(/guards|inherited/);
 });
 
 test('thousands are approved at once', async () => {

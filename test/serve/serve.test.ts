@@ -51,6 +51,7 @@ test('a first start serves the sample, and prints an account once', async () => 
   const ended = await first.stop();
   expect(ended.code).toBe(0);
   expect(ended.stderr).not.toContain(first.account.secret);
+  expect(ended.stderr).not.toContain('MaxListenersExceededWarning');
 
   const again = await serve(dataDir, ['--sync-interval', '100ms']);
   expect(again.account).toBeUndefined();

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { SECOND } from '../../clock/duration.js';
 import { storeLocation } from '../../config/table.js';
 import { loadMappings } from '../../mapping/tables/load.js';
@@ -26,6 +27,8 @@ export function startSyncer(
 
   async function lead(lock: SyncLock): Promise<void> {
     const signal = AbortSignal.any([stopping.signal, lock.lost]);
+    // Every duty listens, and Node prints a warning from the eleventh.
+    setMaxListeners(0, signal);
     const upstream = connectUpstream({ ...link, clock, logger, signal });
     try {
       if (store.dialect === 'postgres') logger.info('This replica now syncs and delivers');
