@@ -97,9 +97,10 @@ test("what comes without an end lasts its type's lifetime from when it was last 
   await scene.partner.post('local', [once, again]);
   await scene.settle();
   const lifetime = Date.parse((await scene.indicators('all'))[0].valid_until) - scene.clock.now();
-  scene.clock.advance(lifetime / 2);
+  const half = Math.floor(lifetime / 2);
+  scene.clock.advance(half);
   await scene.partner.post('local', [again]);
-  scene.clock.advance(lifetime / 2 + DAY);
+  scene.clock.advance(half + DAY);
   await scene.settle();
   expect(await scene.blocked('all')).toEqual(['203.0.113.2']);
   expect((await scene.lookUp(['203.0.113.1']))[0].standing.state).toBe('expired');
