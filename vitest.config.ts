@@ -40,7 +40,7 @@ export default defineConfig({
         name: 'postgres',
         // The other folders are the store's contract, and run on SQLite too.
         include: [
-          ...tests('postgres', 'review', 'store', 'upgrade', 'values', 'views'),
+          ...tests('postgres', 'lists', 'review', 'store', 'upgrade', 'values', 'views'),
           'test/operations/{export,missing-database,restore}.test.ts',
           'test/serve/hub-binding.test.ts',
           'test/pull/{clock-steps,sources,large-reports,kept-settings,withdrawals,collections}.test.ts',

@@ -1,7 +1,11 @@
 import type { Logger } from 'pino';
 import type { Clock } from '../clock/clock.js';
+import type { TlpLevel } from '../stix/tlp.js';
+import { tlpRank } from '../stix/tlp.js';
 import { type AuditEntry, appendAudit } from '../store/audit/audit.js';
 import { type PollPosition, savePollPositions } from '../store/audit/positions.js';
+import { saveFetches } from '../store/lists/fetches.js';
+import type { FetchRow } from '../store/schema/lists.js';
 import type { Store } from '../store/store.js';
 import type { OperatorAction } from './audit-record.js';
 import type { Caller } from './caller.js';
@@ -29,6 +33,18 @@ export interface ReadEvent extends CallerEvent {
   filters: string;
 }
 
+export interface FetchEvent extends CallerEvent {
+  action: 'list-fetch';
+  file: string;
+  profile: string | undefined;
+  ceiling: TlpLevel;
+  minConfidence: number;
+  limit: number | undefined;
+  status: number;
+  count?: number;
+  dropped?: number;
+}
+
 /** A look-up, feedback, or something done in the console, with whatever details describe it. */
 interface OperatorEvent extends Omit<CallerEvent, 'collectionId'> {
   action: OperatorAction | 'lookup' | 'feedback';
@@ -38,6 +54,7 @@ interface OperatorEvent extends Omit<CallerEvent, 'collectionId'> {
 
 export type AuditEvent =
   | ReadEvent
+  | FetchEvent
   | OperatorEvent
   | (CallerEvent & { action: 'push'; statusId: string; counts: object })
   | (CallerEvent & { action: 'delete'; objectId: string; versions: number })
@@ -60,6 +77,7 @@ export interface Audit {
 export interface AuditBatch {
   entries: readonly AuditEntry[];
   positions: readonly PollPosition[];
+  fetches: readonly FetchRow[];
 }
 
 export interface AuditOptions {
@@ -70,10 +88,11 @@ export interface AuditOptions {
   saveAudit?: (batch: AuditBatch) => Promise<void>;
 }
 
-export function saveAudit(store: Store, { entries, positions }: AuditBatch): Promise<void> {
+export function saveAudit(store: Store, { entries, positions, fetches }: AuditBatch): Promise<void> {
   return store.writeUnordered(async (tx) => {
     await appendAudit(tx, entries);
     await savePollPositions(tx, positions);
+    await saveFetches(tx, fetches);
   });
 }
 
@@ -82,6 +101,7 @@ export function createAudit(options: AuditOptions): Audit {
   const emptyReads = new MinuteWindows(clock);
   let entries: AuditEntry[] = [];
   let positions = new Map<string, PollPosition>();
+  let fetches = new Map<string, FetchRow>();
   let dropped = 0;
   let timer: NodeJS.Timeout | undefined;
   let flushing = Promise.resolve();
@@ -94,8 +114,36 @@ export function createAudit(options: AuditOptions): Audit {
       const poller = `${event.caller.id} ${event.collectionId} ${event.address}`;
       if (event.count === 0 && emptyReads.hit(poller).hits > 1) return;
     }
+    if (event.action === 'list-fetch') {
+      const list = noteFetch(event);
+      if (event.status === 304 && emptyReads.hit(`${list} ${event.address}`).hits > 1) return;
+    }
     if (entries.length < MOST_BUFFERED) entries.push(entryOf(event, clock.now()));
     else dropped += 1;
+  }
+
+  function noteFetch({
+    caller,
+    collectionId,
+    file,
+    profile = '',
+    ceiling,
+    minConfidence,
+    limit,
+  }: FetchEvent): string {
+    const list = `${caller.id} ${collectionId} ${file} ${profile}`;
+    // A feed's manifest stands for its events.
+    if (!/^[\da-f-]{36}\./.test(file))
+      fetches.set(list, {
+        ...{ account_id: caller.id, account: caller.name, collection_id: collectionId, file, profile },
+        ...{
+          fetched_at: clock.now(),
+          max_tlp: tlpRank(ceiling),
+          min_confidence: minConfidence,
+          is_limited: Number(limit !== undefined),
+        },
+      });
+    return list;
   }
 
   function notePosition({ caller, collectionId, after, last, filters }: ReadEvent): void {
@@ -115,16 +163,21 @@ export function createAudit(options: AuditOptions): Audit {
   }
 
   async function write(): Promise<void> {
-    const batch = { entries, positions, dropped };
-    [entries, positions, dropped, timer] = [[], new Map(), 0, undefined];
-    if (batch.entries.length === 0 && batch.positions.size === 0) return;
+    const batch = { entries, positions, fetches, dropped };
+    [entries, positions, fetches, dropped, timer] = [[], new Map(), new Map(), 0, undefined];
+    if (batch.entries.length === 0 && batch.positions.size + batch.fetches.size === 0) return;
     const gap = { at: clock.now(), action: 'audit-gap', account: null, collectionId: null };
     const gaps = batch.dropped > 0 ? [{ ...gap, detail: { dropped: batch.dropped } }] : [];
     try {
-      await save({ entries: batch.entries.concat(gaps), positions: [...batch.positions.values()] });
+      await save({
+        entries: batch.entries.concat(gaps),
+        positions: [...batch.positions.values()],
+        fetches: [...batch.fetches.values()],
+      });
     } catch (error) {
       logger.error({ err: error, entries: batch.entries.length }, 'The audit log could not be written');
       entries = batch.entries.concat(entries);
+      fetches = new Map([...batch.fetches, ...fetches]);
       dropped += batch.dropped + entries.splice(MOST_BUFFERED).length;
       for (const [key, unsaved] of batch.positions) {
         const later = positions.get(key) ?? unsaved;

@@ -9,7 +9,13 @@ import { anonymousCaller, type Caller } from './caller.js';
 import { presentedCertificate } from './certificates.js';
 import { type Credentials, parseAuthorization } from './credentials.js';
 import type { Directory, Snapshot } from './directory.js';
-import { type Failure, type Identification, identifyByCertificate, identifyBySecret } from './identify.js';
+import {
+  type Failure,
+  type Identification,
+  identifyByCertificate,
+  identifyBySecret,
+  identifyByToken,
+} from './identify.js';
 import { type AccessRefused, challenge, deferral } from './refusal.js';
 import { createServiceLogins, SERVICE_RETRY_MS, type ServiceLoginOptions } from './service-logins.js';
 import { MinuteWindows } from './windows.js';
@@ -123,7 +129,12 @@ export function createAuthenticator(
     const certificate = hasSecret ? undefined : presentedCertificate(request.socket);
 
     let identification: Identification;
-    if (hasSecret) {
+    const token: string | undefined = response.locals.listToken;
+    if (token !== undefined) {
+      identification = await judge(address, (snapshot) =>
+        identifyByToken(snapshot, token, address, clock.now()),
+      );
+    } else if (hasSecret) {
       identification = given
         ? await bySecret(response, address, given)
         : { reason: 'malformed', message: 'The Authorization header must use Basic, Bearer or Token.' };

@@ -16,6 +16,7 @@ export interface Listing {
 export interface Snapshot {
   revision: string;
   bySecretHash: ReadonlyMap<string, { listing: Listing; endsAt: number | null }>;
+  byTokenHash: Snapshot['bySecretHash'];
   /** By name in lower case. */
   byName: ReadonlyMap<string, Listing>;
   byCertificate: ReadonlyMap<string, Listing>;
@@ -73,13 +74,16 @@ function index(accounts: readonly Account[]): Omit<Snapshot, 'revision' | 'anony
   const listings = accounts.map(
     (account): Listing => ({ account, caller: callerOf(account), admits: allowlistOf(account.allowlist) }),
   );
+  const byHash = (kind: 'secrets' | 'tokens'): Snapshot['bySecretHash'] =>
+    new Map(
+      listings.flatMap((listing) =>
+        listing.account[kind].map(({ hash, endsAt }) => [hash, { listing, endsAt }]),
+      ),
+    );
   return {
     byName: new Map(listings.map((listing) => [listing.account.name.toLowerCase(), listing])),
-    bySecretHash: new Map(
-      listings.flatMap((listing) =>
-        listing.account.secrets.map(({ hash, endsAt }) => [hash, { listing, endsAt }]),
-      ),
-    ),
+    bySecretHash: byHash('secrets'),
+    byTokenHash: byHash('tokens'),
     byCertificate: new Map(
       listings.flatMap((listing) => listing.account.certificates.map((identity) => [identity, listing])),
     ),

@@ -38,6 +38,22 @@ export function identifyBySecret(
   return identifyListed(named, address, now);
 }
 
+export function identifyByToken(
+  snapshot: Snapshot,
+  token: string,
+  address: string,
+  now: number,
+): Identification {
+  const held = snapshot.byTokenHash.get(hashSecret(token));
+  if (held && (held.endsAt ?? Number.POSITIVE_INFINITY) > now)
+    return identifyListed(held.listing, address, now);
+  return {
+    reason: 'wrong-token',
+    message: 'The token is wrong, or was replaced.',
+    account: held?.listing.account.name,
+  };
+}
+
 export function identifyByCertificate(
   snapshot: Snapshot,
   { identities, validFrom, validTo }: PresentedCertificate,

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { UserError } from '../errors/user-error.js';
 import { tlpName } from '../formats/words.js';
 import { type Explanation, explain, type Finding } from '../operations/explain/explain.js';
+import { describeFetch, describeListing } from '../operations/explain/lists.js';
 import { describeOrigin, describeScore, describeSuppression } from '../operations/explain/wording.js';
 import { describeFeedback } from '../review/totals.js';
 import { defang } from '../values/fang.js';
@@ -18,7 +19,17 @@ export function showExplanation(command: Command, text: string, name: string | u
   });
 }
 
-function describe({ value, summary, standing, feedback, block, findings, notes }: Explanation): string[] {
+function describe({
+  value,
+  summary,
+  standing,
+  feedback,
+  block,
+  findings,
+  lists,
+  listFetches,
+  notes,
+}: Explanation): string[] {
   return [
     defang(value),
     summary,
@@ -32,6 +43,9 @@ function describe({ value, summary, standing, feedback, block, findings, notes }
       `${finding.collection.alias}: ${finding.state}`,
       ...columns(rowsOf(finding)).map((line) => `  ${line}`),
     ]),
+    ...(lists.length > 0 ? ['', 'Lists:'] : []),
+    ...columns(lists.map((each) => [each.collection, describeListing(each)])).map((line) => `  ${line}`),
+    ...listFetches.map((fetch) => `  ${describeFetch(fetch)}`),
     ...(notes.length > 0 ? ['', ...notes.map((note) => `note: ${note}`)] : []),
   ];
 }

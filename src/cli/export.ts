@@ -2,6 +2,8 @@ import { type Command, Option } from 'commander';
 import { settingsInForce } from '../config/kept.js';
 import { choice, integer, text, tlp } from '../config/parsers.js';
 import { UserError } from '../errors/user-error.js';
+import { FILES } from '../formats/lists/catalogue.js';
+import { PROFILES } from '../formats/lists/plain.js';
 import { printable } from '../formats/words.js';
 import type { ExportSummary } from '../operations/export.js';
 import type { TlpLevel } from '../stix/tlp.js';
@@ -11,11 +13,13 @@ import { EXIT } from './exit.js';
 import { asOperator } from './operator.js';
 
 const FORMATS = ['bundle', 'csv', 'list'] as const;
-
 type FormatName = (typeof FORMATS)[number];
+const isGeneral = (format: string): format is FormatName => FORMATS.some((name) => name === format);
 
 interface ExportFlags {
-  format?: FormatName;
+  format?: string;
+  profile?: string;
+  limit?: number;
   output?: string;
   maxTlp?: TlpLevel;
   type?: string[];
@@ -34,15 +38,23 @@ A summary says what was written and what was left out. Without --output it goes 
 Exits 3 when nothing matched; the output is then valid and empty.`;
 
 export function exportCommand(): Command {
-  const command = bridgeCommand('export', 'Write a collection as a STIX bundle, as CSV or as a plain list', [
-    'mappings',
-  ])
+  const command = bridgeCommand(
+    'export',
+    'Write a collection as a STIX bundle, as CSV or as a list for a device',
+    ['mappings'],
+  )
     .argument('<COLLECTION>', 'An id or an alias')
     .option(
       '--format <FORMAT>',
-      'bundle, csv or list (default: csv for a .csv output, list for .txt, .list or .lst, otherwise bundle)',
-      argumentOf(choice(FORMATS)),
+      'bundle, csv, list, or a file of /lists such as ip.txt or rpz.zone (default: csv for a .csv output, list for .txt, .list or .lst, otherwise bundle)',
+      argumentOf(choice([...FORMATS, ...FILES])),
     )
+    .option(
+      '--profile <PROFILE>',
+      "With a file of /lists: the device's syntax",
+      argumentOf(choice(Object.keys(PROFILES))),
+    )
+    .option('--limit <NUMBER>', 'With a file of /lists: only the best so many', argumentOf(integer(1)))
     .option('-o, --output <FILE>', 'Replaced only once the export is complete (default: standard output)')
     .option('--max-tlp <TLP>', 'The strictest marking to include (default red)', argumentOf(tlp))
     .option(
@@ -69,15 +81,28 @@ export function exportCommand(): Command {
   return command.action(async (collection: string, flags: ExportFlags) => {
     const output = flags.output === '-' ? undefined : flags.output;
     const format = flags.format ?? formatOfFile(output ?? '');
-    if (format === 'list' && flags.includeInactive)
+    const { profile, limit } = flags;
+    if (isGeneral(format) ? (profile ?? limit) : flags.type)
+      throw new UserError(
+        '--profile and --limit go with a file of /lists, such as --format ip.txt, and --type with the other formats.',
+        'invalid',
+      );
+    if (format !== 'bundle' && format !== 'csv' && flags.includeInactive)
       throw new UserError('A list cannot say which values are inactive. Use --format csv.', 'invalid');
     const { maxTlp = 'red', type: types, minConfidence = 0 } = flags;
     const activeOnly = flags.activeOnly ?? (format !== 'bundle' && !flags.includeInactive);
-    const [{ exportCollection }, { loadMappings }] = await Promise.all([
+    const [{ exportCollection, exportList }, { loadMappings }] = await Promise.all([
       import('../operations/export.js'),
       import('../mapping/tables/load.js'),
     ]);
     const summary = await asOperator(command, async (context, given) => {
+      if (!isGeneral(format))
+        return exportList(
+          context,
+          collection,
+          { file: format, profile, limit, ceiling: maxTlp, minConfidence },
+          output,
+        );
       const { mappings } =
         format === 'bundle'
           ? { mappings: undefined }

@@ -88,7 +88,7 @@ async function admit(
 /** One of a few fixed names, so that callers cannot add series. */
 function routeOf(url: string): string {
   const [, page, resource] = TAXII_PATH.exec(url) ?? [];
-  const top = /^\/(taxii2|intel|values|console|healthz|readyz|metrics|api|oauth)\b/.exec(url)?.[1];
+  const top = /^\/(taxii2|intel|values|lists|misp|console|healthz|readyz|metrics|api|oauth)\b/.exec(url)?.[1];
   return page ?? resource ?? top ?? 'other';
 }
 

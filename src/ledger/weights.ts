@@ -16,6 +16,7 @@ import type { Db } from '../store/store.js';
 import { Guards, ONLY_IN_URL } from '../values/guards.js';
 import type { Mention } from '../values/standing.js';
 import type { Warninglists } from '../values/warninglists.js';
+import type { Weight } from '../values/weight.js';
 import { weightOf } from '../values/weight.js';
 import type { Reader } from './reader.js';
 import { markingOf, readMentions } from './reader.js';
@@ -43,13 +44,87 @@ export async function loadRules(db: Db, mappings: Mappings): Promise<Rules> {
 export type Weighable = Mention &
   Pick<IndexedMention, 'key' | 'type' | 'collection' | 'id' | 'owner' | 'dateAdded' | 'tlpRank'>;
 
+type Scale = (
+  mention: Omit<Weighable, 'role' | 'revoked' | 'collection'>,
+  collection: Collection,
+) => Weight & Pick<Mention, 'guard' | 'organisations'>;
+
 /**
- * These mentions as they count towards standing: with each contributor's confidence cut, a lifetime, renewals and
- * guards. A view's copies have been weighed already. `view` is the one that is being filled, if any.
+ * Gives what an indicator counts for: with each contributor's confidence cut, a lifetime, renewals and guards. It knows
+ * the repeats, sightings and URLs that bear on `mentions`. `view` is the one that is being filled, if any.
  */
-export async function weigh<Each extends Weighable>(
+export async function loadScale(
   db: Db,
   { mappings, guards, contributors }: Rules,
+  mentions: readonly Pick<Weighable, 'id' | 'key' | 'owner'>[],
+  view?: Collection,
+): Promise<Scale> {
+  const repeats = await findRepeats(
+    db,
+    mentions.flatMap(({ owner, id }) => (owner === null ? [] : id)),
+  );
+  const urlHosts = await findUrlHosts(
+    db,
+    mentions.flatMap(({ owner, key }) => (owner === null ? key : [])),
+  );
+  const sightings = await lastSightings(db, [...new Set(mentions.map(({ key }) => key))]);
+  const mostOf = (account: string | null): number | null =>
+    contributors.get(account ?? '')?.maxConfidence ?? null;
+
+  return (mention, collection) => {
+    const { key, owner, type, confidence, until } = mention;
+    const rank = tlpRank(markingOf(mention, collection));
+    const arrivedAt = Math.floor(mention.dateAdded / 1000);
+    const own = { confidence, most: mostOf(owner), until, receivedAt: arrivedAt };
+    const given = [own];
+    const organisations = [owner === null ? THE_SERVICE : organisationOf(contributors, owner)];
+    for (const again of (owner !== null &&
+      repeats.size > 0 &&
+      repeats.get(`${collection.key} ${mention.id}`)) ||
+      []) {
+      // A lifetime ends at a midnight, so any moment of the day gives the same.
+      const receivedAt = again.day + 1;
+      if (again.account === owner) own.receivedAt = Math.max(arrivedAt, receivedAt);
+      if (again.account === owner || (again.tlp_rank ?? 0) > rank) continue;
+      const end = again.valid_until ?? Number.POSITIVE_INFINITY;
+      given.push({ confidence: again.confidence, most: mostOf(again.account), until: end, receivedAt });
+      organisations.push(organisationOf(contributors, again.account));
+    }
+    let seenAt: number | undefined;
+    for (const { account, reach, at } of (sightings.size > 0 && sightings.get(key)) || [])
+      if (account === owner || [collection, view].some((each) => each && reaches(reach, each, rank)))
+        seenAt = Math.max(at, seenAt ?? at);
+
+    const weight = weightOf(mention, {
+      given,
+      defaultConfidence:
+        collection.kind === 'local'
+          ? defaultSeverityOf(mappings, collection.settings.defaultSeverity)?.confidence
+          : undefined,
+      arrivedAt,
+      seenAt,
+      endFrom: view?.settings.inherited ? undefined : (time) => validUntil(mappings, type ?? '', time),
+    });
+    const isUrlHost =
+      owner === null &&
+      urlHosts.size > 0 &&
+      urlHosts.has(`${collection.key} ${key}`) &&
+      !guards.isExcepted(key);
+    const guard = guards.on(key) ?? (isUrlHost ? ONLY_IN_URL : undefined);
+    return {
+      confidence: weight.confidence,
+      until: weight.until,
+      remarks: weight.remarks,
+      guard,
+      organisations,
+    };
+  };
+}
+
+/** These mentions as they count towards standing. A view's copies have been weighed already. */
+export async function weigh<Each extends Weighable>(
+  db: Db,
+  rules: Rules,
   collections: ReadonlyMap<number, Collection>,
   mentions: readonly Each[],
   view?: Collection,
@@ -58,72 +133,18 @@ export async function weigh<Each extends Weighable>(
     role === 'indicated' && !revoked && collections.get(collection)?.kind !== 'view';
   const weighed: Each[] = [];
   for (const some of slices(mentions)) {
-    const counted = some.filter(counts);
-    const repeats = await findRepeats(
-      db,
-      counted.flatMap(({ owner, id }) => (owner === null ? [] : id)),
-    );
-    const urlHosts = await findUrlHosts(
-      db,
-      counted.flatMap(({ owner, key }) => (owner === null ? key : [])),
-    );
-    const sightings = await lastSightings(db, [...new Set(counted.map(({ key }) => key))]);
-
+    const scale = await loadScale(db, rules, some.filter(counts), view);
     for (const mention of some) {
       const collection = collections.get(mention.collection);
-      if (!collection || !counts(mention)) {
-        weighed.push(mention);
-        continue;
-      }
-      const { key, owner, type, dateAdded } = mention;
-      const rank = tlpRank(markingOf(mention, collection));
-      const arrivedAt = Math.floor(dateAdded / 1000);
-      const again = owner === null ? [] : (repeats.get(`${collection.key} ${mention.id}`) ?? []);
-      // A lifetime ends at a midnight, so any moment of the day gives the same.
-      const receivedAt = Math.max(arrivedAt, (again.find(({ account }) => account === owner)?.day ?? 0) + 1);
-      const givers = [
-        { account: owner, confidence: mention.confidence, until: mention.until, receivedAt },
-        ...again
-          .filter(({ account, tlp_rank }) => account !== owner && (tlp_rank ?? 0) <= rank)
-          .map((each) => ({
-            ...each,
-            until: each.valid_until ?? Number.POSITIVE_INFINITY,
-            receivedAt: each.day + 1,
-          })),
-      ];
-      const seenAt = (sightings.get(key) ?? []).reduce<number | undefined>(
-        (latest, { account, reach, at }) => {
-          const mayRenew =
-            account === owner || [collection, view].some((each) => each && reaches(reach, each, rank));
-          return mayRenew ? Math.max(at, latest ?? at) : latest;
-        },
-        undefined,
-      );
-      const weight = weightOf(mention, {
-        given: givers.map((each) => ({
-          ...each,
-          most: contributors.get(each.account ?? '')?.maxConfidence ?? null,
-        })),
-        defaultConfidence:
-          collection.kind === 'local'
-            ? defaultSeverityOf(mappings, collection.settings.defaultSeverity)?.confidence
-            : undefined,
-        arrivedAt,
-        seenAt,
-        endFrom: view?.settings.inherited ? undefined : (time) => validUntil(mappings, type ?? '', time),
-      });
-      const isUrlHost = owner === null && urlHosts.has(`${collection.key} ${key}`) && !guards.isExcepted(key);
-      weighed.push({
-        ...mention,
-        ...weight,
-        guard: guards.on(key) ?? (isUrlHost ? ONLY_IN_URL : undefined),
-        organisations: givers.map(({ account }) =>
-          account === null ? THE_SERVICE : organisationOf(contributors, account),
-        ),
-      });
+      weighed.push(collection && counts(mention) ? { ...mention, ...scale(mention, collection) } : mention);
     }
   }
   return weighed;
+}
+
+/** A list of a view has guards too, unless the operator has turned them off there. */
+export function guardOnCopy({ guards }: Rules, { settings }: Collection, key: string): string | undefined {
+  return settings.guards || settings.inherited ? guards.on(key) : undefined;
 }
 
 /** `readMentions`, weighed. */

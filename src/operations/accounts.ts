@@ -64,6 +64,7 @@ export interface AccountView {
   organisation: string | null;
   maxConfidence: number | null;
   trusted: boolean;
+  hasListToken: boolean;
   rateLimit: number | null;
   allowlist: string[];
   certificates: string[];
@@ -97,6 +98,7 @@ export function viewOf(account: Account, now: number): AccountView {
     organisation: account.organisation,
     maxConfidence: account.maxConfidence,
     trusted: account.trusted,
+    hasListToken: account.tokens.some(({ endsAt }) => (endsAt ?? Infinity) > now),
     rateLimit,
     allowlist,
     certificates,
@@ -164,15 +166,42 @@ export function rotateSecret(
     if (replaces !== undefined && replaces !== secretStamp(account))
       throw new UserError('The secret has been rotated since this form was shown.', 'conflict');
     const secret = generateSecret();
-    const overlapping = account.secrets
-      .map(({ hash, endsAt }) => ({ hash, endsAt: Math.min(endsAt ?? Infinity, now + overlapMs) }))
-      .filter(({ endsAt }) => endsAt > now);
-    account.secrets = [{ hash: hashSecret(secret), endsAt: null }, ...overlapping];
+    account.secrets = [
+      { hash: hashSecret(secret), endsAt: null },
+      ...endingBy(account.secrets, now, overlapMs),
+    ];
     const { oldSecretEndsAt } = viewOf(account, now);
     await saveAccount(tx, account);
     await recordChange(tx, 'secret-rotated', account, now, by, { oldSecretEndsAt });
     return { name: account.name, secret, oldSecretEndsAt };
   });
+}
+
+/** Issues the token for list URLs, or with `revoke` only ends it. Earlier ones stop working after `overlapMs` at the latest. */
+export function rotateToken(
+  context: Context,
+  name: string,
+  { overlapMs = 0, revoke = false } = {},
+): Promise<{ name: string; token: string | null }> {
+  const { store, operator: by, clock } = context;
+  return store.write(async (tx) => {
+    const now = clock.now();
+    const account = await managedAccount(tx, by, name);
+    const token = revoke ? null : generateSecret();
+    account.tokens = [
+      ...(token ? [{ hash: hashSecret(token), endsAt: null }] : []),
+      ...endingBy(account.tokens, now, overlapMs),
+    ];
+    await saveAccount(tx, account);
+    await recordChange(tx, 'token-rotated', account, now, by, { revoked: revoke });
+    return { name: account.name, token };
+  });
+}
+
+function endingBy(secrets: Account['secrets'], now: number, overlapMs: number): Account['secrets'] {
+  return secrets
+    .map(({ hash, endsAt }) => ({ hash, endsAt: Math.min(endsAt ?? Infinity, now + overlapMs) }))
+    .filter(({ endsAt }) => endsAt > now);
 }
 
 /** What the account pushed stays, under its name. A later account of the same name does not own it. */

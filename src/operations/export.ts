@@ -2,18 +2,16 @@ import { closest } from 'fastest-levenshtein';
 import { lowerCeiling } from '../access/clearance.js';
 import { UserError } from '../errors/user-error.js';
 import { writeBundle } from '../formats/bundle.js';
-import type { ValueFormat } from '../formats/values.js';
-import { VALUE_FORMATS } from '../formats/values.js';
-import { isoTime } from '../formats/words.js';
+import type { ListFormat } from '../formats/lists/format.js';
+import { lineOf } from '../formats/lists/format.js';
+import { CSV } from '../formats/lists/table.js';
 import { markingOf, strictestMarking } from '../ledger/reader.js';
 import { loadRules, readWeighed, weigh } from '../ledger/weights.js';
 import type { Mappings } from '../mapping/tables/mappings.js';
 import { valuesOfIndicator } from '../mapping/values/stix-values.js';
 import type { StixObject } from '../stix/object.js';
-import { stringsOf } from '../stix/object.js';
 import type { TlpLevel } from '../stix/tlp.js';
-import { tlpRank } from '../stix/tlp.js';
-import { periodOf } from '../stix/validity.js';
+import { tlpOfRank, tlpRank } from '../stix/tlp.js';
 import { type Collection, isRemovedView } from '../store/collections.js';
 import type { StoredVersion, VersionHead } from '../store/ledger/lookup.js';
 import { readInBatches, readVersions } from '../store/ledger/lookup.js';
@@ -25,14 +23,18 @@ import { readSnapshot } from '../store/transfer/snapshot.js';
 import type { Mention, State } from '../values/standing.js';
 import { mentionOf, standingOf, stateOfObject } from '../values/standing.js';
 import { writeWhole } from './files.js';
+import { detailsOf } from './lists/render.js';
+import type { ListRequest } from './lists/request.js';
+import { createShelf } from './lists/shelf.js';
 import type { Context } from './operation.js';
 import { currentIndex, requireCollection } from './operation.js';
 
 const OBJECTS_AT_ONCE = 500;
+const EVERY_VALUE: ListFormat = { spell: (value) => value };
 
 export interface ExportRequest {
   readonly collection: string;
-  readonly format: 'bundle' | keyof typeof VALUE_FORMATS;
+  readonly format: 'bundle' | 'csv' | 'list';
   /** Undefined for standard output. */
   readonly output: string | undefined;
   readonly maxTlp: TlpLevel;
@@ -50,7 +52,47 @@ export interface ExportSummary {
   strictestTlp: TlpLevel | null;
   /** Among those written. */
   inactive: Partial<Record<State, number>>;
-  leftOut: Partial<Record<State | 'low-confidence' | 'no-single-value', number>>;
+  leftOut: Partial<
+    Record<State | 'low-confidence' | 'no-single-value' | 'no-spelling' | 'over-the-limit', number>
+  >;
+}
+
+/** Writes one of the lists that devices fetch, with the same bytes. */
+export async function exportList(
+  context: Context,
+  name: string,
+  request: ListRequest,
+  output: string | undefined,
+): Promise<ExportSummary> {
+  const collection = await requireLive(context.store.read, context, name);
+  const ceiling = lowerCeiling(request.ceiling, context.operator.maxTlp);
+  const { document, count, dropped, overLimit, rank } = await createShelf(context).list(
+    collection,
+    { ...request, ceiling },
+    'operator',
+  );
+  await writeWhole(output, document.chunks);
+  const leftOut = {
+    ...(dropped > 0 && { 'no-spelling': dropped }),
+    ...(overLimit > 0 && { 'over-the-limit': overLimit }),
+  };
+  return {
+    collection: collection.alias,
+    format: request.file,
+    written: count,
+    strictestTlp: count > 0 ? tlpOfRank(rank) : null,
+    inactive: {},
+    leftOut,
+  };
+}
+
+async function requireLive(db: Db, { operator }: Context, name: string): Promise<Collection> {
+  const collection = await requireCollection(db, operator, name);
+  if (!isRemovedView(collection)) return collection;
+  throw new UserError(
+    `The view ${collection.alias} was removed, so what it holds is out of date.`,
+    'not-found',
+  );
 }
 
 /** One export under way. */
@@ -74,12 +116,7 @@ export async function exportCollection(
     await currentIndex(context);
   }
   return readSnapshot(context.store, async (db) => {
-    const collection = await requireCollection(db, context.operator, request.collection);
-    if (isRemovedView(collection))
-      throw new UserError(
-        `The view ${collection.alias} was removed, so what it holds is out of date.`,
-        'not-found',
-      );
+    const collection = await requireLive(db, context, request.collection);
     const summary = {
       collection: collection.alias,
       format,
@@ -92,7 +129,9 @@ export async function exportCollection(
     const run = { db, collection, request: { ...request, maxTlp }, summary, now: context.clock.now() };
     await writeWhole(
       request.output,
-      format === 'bundle' ? writeBundle(objectsOf(run)) : linesFor(run, mappings, VALUE_FORMATS[format]),
+      format === 'bundle'
+        ? writeBundle(objectsOf(run))
+        : linesFor(run, mappings, format === 'csv' ? CSV : EVERY_VALUE),
     );
     return summary;
   });
@@ -111,7 +150,7 @@ async function* objectsOf(run: Run): AsyncGenerator<string[]> {
 }
 
 /** A line for each value, where its first indicator stands, with its standing among all that name it here. */
-async function* linesFor(run: Run, mappings: Mappings, format: ValueFormat): AsyncGenerator<string> {
+async function* linesFor(run: Run, mappings: Mappings, format: ListFormat): AsyncGenerator<string> {
   const { db, collection, request, summary, now } = run;
   const reader = {
     collections: new Map([[collection.key, collection]]),
@@ -121,7 +160,7 @@ async function* linesFor(run: Run, mappings: Mappings, format: ValueFormat): Asy
   const suppressions = await loadSuppressions(db);
   const rules = await loadRules(db, mappings);
   const written = new Set<string>();
-  yield format.header;
+  yield format.head?.(collection, 0) ?? '';
   for await (const versions of versionsOf(db, queryOf(run, ['indicator']))) {
     const named = versions.flatMap((version) => {
       const object: StixObject = JSON.parse(version.json);
@@ -172,17 +211,8 @@ async function* linesFor(run: Run, mappings: Mappings, format: ValueFormat): Asy
         best === own
           ? object
           : JSON.parse((await readVersions(db, [best.dateAdded]))[0]?.json ?? version.json);
-      const { name, id, modified } = shown;
-      const stated = periodOf(shown);
-      lines.push(
-        format.line({
-          ...{ value, type, status: state, confidence: best.confidence, tlp, name, id, modified },
-          valid_from: validity && validity.from !== stated.from ? isoTime(validity.from) : shown.valid_from,
-          valid_until:
-            validity && validity.until !== stated.until ? isoTime(validity.until) : shown.valid_until,
-          labels: stringsOf(shown.labels).join('|'),
-        }),
-      );
+      const record = { value, type, confidence: best.confidence, ...detailsOf(shown, state, tlp, validity) };
+      lines.push(lineOf(format, value, record, collection));
     }
     yield lines.join('');
   }

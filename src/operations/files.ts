@@ -25,7 +25,10 @@ export async function giveToOwnerOf(folder: string, file: string): Promise<void>
 }
 
 /** Writes to standard output, or replaces a file in one step, so that no reader ever gets half a list. */
-export async function writeWhole(file: string | undefined, text: AsyncIterable<string>): Promise<void> {
+export async function writeWhole(
+  file: string | undefined,
+  text: AsyncIterable<string> | Iterable<Buffer>,
+): Promise<void> {
   if (file === undefined) return pipeline(text, process.stdout, { end: false });
   const before = await stat(file).catch(() => undefined);
   const target = before?.isFile() ? await realpath(file) : file;

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import express, { type Express, type RequestHandler } from 'express';
 import type { Logger } from 'pino';
+import { listsRouter } from '../lists/router.js';
 import { renderErrors } from '../taxii/errors.js';
 import { taxiiRouter, unknownPath } from '../taxii/router.js';
 import { relayToHub } from './hub-relay.js';
@@ -17,7 +18,12 @@ export function createApp(parts: AppParts): Express {
   app.use(beginRequest(prefix, logger));
   const operators = operatorRoutes(parts);
   // Each router that a poll passes through costs it a turn of the event loop.
-  app.use(operators.observe, taxiiRouter({ store, access, intake, clock, publicUrl }), operators.routers);
+  app.use(
+    operators.observe,
+    taxiiRouter({ store, access, intake, clock, publicUrl }),
+    listsRouter({ store, access, clock }),
+    operators.routers,
+  );
   if (link.builtIn) app.use(relayToHub(link.url));
   return app.use(unknownPath, renderErrors(logger));
 }
@@ -29,7 +35,10 @@ function beginRequest(prefix: string, logger: Logger): RequestHandler {
     const given = request.headers['x-request-id'];
     const requestId = typeof given === 'string' && /^[\w.-]{8,64}$/.test(given) ? given : randomUUID();
     const url = routedUrl(request.url, prefix);
-    request.url = url;
+    // From here on a token is in no URL, so nothing can log it.
+    const [, token, listUrl] = /^\/t\/([^/?]+)(\/(?:lists|misp)\/.*)$/s.exec(url) ?? [];
+    request.url = listUrl ?? url;
+    response.locals.listToken = token;
     response.setHeader('X-Request-Id', requestId);
     response.on('finish', () => {
       const { method } = request;
@@ -37,8 +46,11 @@ function beginRequest(prefix: string, logger: Logger): RequestHandler {
       const level = (method === 'GET' && status < 400) || status === 429 ? 'debug' : 'info';
       if (!logger.isLevelEnabled(level)) return;
       const ms = Math.round(performance.now() - started);
-      // The query stays out: a careless client may put its secret there.
-      const path = url.split('?')[0]?.slice(0, 300);
+      // The query stays out, since a careless client may put its secret there. So does a token, however it is mistyped.
+      const path = url
+        .split('?')[0]
+        ?.replace(/(?<=\/t\/)[^/]+|[\da-f]{20,}/gi, '…')
+        .slice(0, 300);
       logger[level]({ requestId, account: locals.caller?.name, method, path, status, ms }, 'Answered');
     });
     next();

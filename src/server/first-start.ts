@@ -3,7 +3,7 @@ import { FULL_CLEARANCE } from '../access/clearance.js';
 import type { Clock } from '../clock/clock.js';
 import { SECOND } from '../clock/duration.js';
 import { UserError } from '../errors/user-error.js';
-import { addAccount, type IssuedSecret } from '../operations/accounts.js';
+import { addAccount, type IssuedSecret, rotateToken } from '../operations/accounts.js';
 import { listAccounts } from '../store/accounts/accounts.js';
 import { type Collection, listCollections } from '../store/collections.js';
 import { readManifestPage } from '../store/ledger/page.js';
@@ -19,13 +19,14 @@ export async function needsFirstAccount(db: Db): Promise<boolean> {
 }
 
 /** An operator with every right. Undefined when a replica that started at the same moment has made it. */
-export async function addFirstAccount(store: Store, clock: Clock): Promise<IssuedSecret | undefined> {
+export async function addFirstAccount(
+  store: Store,
+  clock: Clock,
+): Promise<(IssuedSecret & { token: string | null }) | undefined> {
   const admin = { name: 'admin', grants: ['*:read,write,manage'], maxTlp: 'red', operator: true } as const;
   try {
-    const account = await addAccount(
-      { store, clock, operator: { ...FULL_CLEARANCE, name: '(bridge)' } },
-      admin,
-    );
+    const context = { store, clock, operator: { ...FULL_CLEARANCE, name: '(bridge)' } };
+    const account = { ...(await addAccount(context, admin)), ...(await rotateToken(context, admin.name)) };
     await store.write((tx) => writeState(tx, ADDED_AT, clock.now()));
     return account;
   } catch (error) {

@@ -1,4 +1,4 @@
-const TOP_SEGMENT = /^\/(taxii2|intel|values|console|healthz|readyz|metrics|oauth|api)(\/|$)/;
+const TOP_SEGMENT = /^\/(taxii2|intel|values|lists|misp|t|console|healthz|readyz|metrics|oauth|api)(\/|$)/;
 
 /**
  * A request's URL as the routes expect it. Clients double slashes when they join URLs, and a reverse proxy may or

@@ -62,7 +62,7 @@ export const unknownPath: RequestHandler = () => {
   );
 };
 
-function byMethod(handlers: Handlers): RequestHandler {
+export function byMethod(handlers: Handlers): RequestHandler {
   const allowed = new Map(
     Object.entries(handlers).map(([method, handler]) => [method.toUpperCase(), handler]),
   );

@@ -2,6 +2,8 @@ import ipaddr from 'ipaddr.js';
 import { recognise } from './syntaxes.js';
 
 const ADDRESS = /^(?:\d{1,3}(?:\.\d{1,3}){3}|[0-9a-f]*:[0-9a-f:.]+)(?:\/\d{1,3})?$/;
+const PLAIN_IPV4 = new RegExp(`^${Array(4).fill('(25[0-5]|2[0-4]\\d|1\\d\\d|[1-9]?\\d)').join('\\.')}$`);
+const BINARY = Array.from({ length: 256 }, (_, byte) => byte.toString(2).padStart(8, '0'));
 const HOST = /^(?:[a-z][a-z0-9+.-]*:\/\/)?(?:[^/?#]*@)?(?:\[([0-9a-f:.]+)\]|([^/?#:@\s]+))(?:[:/?#]|$)/;
 
 /** An address or a CIDR block. */
@@ -12,6 +14,10 @@ export interface Network {
 }
 
 export function readNetwork(key: string): Network | undefined {
+  // The library takes ten times as long, and most keys are plain addresses.
+  const plain = PLAIN_IPV4.exec(key);
+  if (plain)
+    return { bytes: [Number(plain[1]), Number(plain[2]), Number(plain[3]), Number(plain[4])], length: 32 };
   const [address = '', length] = ADDRESS.test(key) ? key.split('/') : [];
   if (address === '' || !ipaddr.isValid(address)) return undefined;
   const bytes = ipaddr.parse(address).toByteArray();
@@ -26,7 +32,7 @@ export function blockLength(key: string): number | undefined {
 
 /** The family and the prefix as binary digits, so that a block's text begins that of every network inside it. */
 export function prefixOf({ bytes, length }: Network): string {
-  const digits = bytes.map((byte) => byte.toString(2).padStart(8, '0')).join('');
+  const digits = bytes.reduce((text, byte) => text + BINARY[byte], '');
   return `${bytes.length}:${digits.slice(0, length)}`;
 }
 

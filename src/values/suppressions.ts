@@ -61,6 +61,16 @@ export class Suppressions {
     );
   }
 
+  /** The entries that only one of the two has. */
+  differenceFrom(other: Suppressions): Suppressions {
+    const nameOf = ({ origin, entry, exact }: Suppression): string => `${origin} ${exact} ${entry}`;
+    const only = (these: Suppressions, others: Suppressions): Suppression[] => {
+      const names = new Set(others.entries.map(nameOf));
+      return these.entries.filter((each) => !names.has(nameOf(each)));
+    };
+    return new Suppressions(other === this ? [] : only(this, other).concat(only(other, this)));
+  }
+
   #listed(key: string): Suppression | undefined {
     const hit = this.lists.suppresses ? this.lists.hit(key) : undefined;
     return hit?.action === 'suppress' ? { origin: 'warninglist', entry: key, reason: hit.list } : undefined;

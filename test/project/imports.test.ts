@@ -32,8 +32,9 @@ const MAY_IMPORT = {
   config: bridge(...CORE, ...SERVICE),
   operations: bridge(...CORE, 'service/pull', 'config', 'hub'),
   taxii: bridge('access', 'ledger', 'review', 'intake', 'operations'),
+  lists: bridge('access', 'operations', 'taxii'),
   console: bridge('access', 'ledger', 'review', 'operations'),
-  server: bridge(...CORE, ...SERVICE, 'config', 'operations', 'taxii', 'console', 'hub'),
+  server: bridge(...CORE, ...SERVICE, 'config', 'operations', 'taxii', 'lists', 'console', 'hub'),
   cli: bridge(...CORE, ...SERVICE, 'config', 'operations', 'taxii', 'hub', 'server'),
   'index.ts': ['stix', 'values', 'mapping'],
 };

@@ -13,6 +13,7 @@ import {
   removeAccount,
   requireAccount,
   rotateSecret,
+  rotateToken,
   viewOf,
 } from '../../operations/accounts.js';
 import { announceNew } from '../../operations/missing-database.js';
@@ -51,6 +52,7 @@ export function accountCommand(): Command {
       expiresAt: when === 'never' ? null : when,
     })).argument('[WHEN]', 'A date, a duration from now, or never (default: now)', parseExpiry),
     rotate(),
+    token(),
     remove(),
   ];
   const account = new Command('account').description('Manage the accounts of TAXII clients and operators');
@@ -107,6 +109,38 @@ function rotate(): Command {
     'How long the old secret still works; 0 after a leak (default 1d)',
     argumentOf(duration()),
   );
+}
+
+function token(): Command {
+  return onAccount(
+    'token',
+    'Issue a token for URLs that reads lists and MISP feeds, and nothing else',
+    async (context, name, command) => {
+      const { overlap, revoke } = command.opts();
+      const issued = await rotateToken(context, name, { overlapMs: overlap, revoke });
+      print(
+        command,
+        issued,
+        issued.token === null
+          ? `${issued.name} has no token now.`
+          : [
+              ...columns([
+                ['name', issued.name],
+                ['token', issued.token],
+                ['in a URL', `/t/${issued.token}/lists/COLLECTION/ip.txt`],
+              ]),
+              '',
+              `The token is shown this once. ${overlap ? 'An earlier one works until the overlap ends.' : 'An earlier one no longer works.'}`,
+            ],
+      );
+    },
+  )
+    .option(
+      '--overlap <DURATION>',
+      'How long an earlier token still works (default 0)',
+      argumentOf(duration()),
+    )
+    .option('--revoke', 'End the token, and issue none');
 }
 
 function remove(): Command {
@@ -174,6 +208,7 @@ function printAccount(command: Command, view: AccountView): void {
     ['organisation', view.organisation ?? 'its own'],
     ['max confidence', view.maxConfidence ?? 100],
     ['trusted', view.trusted ? 'yes' : 'no'],
+    ['list token', view.hasListToken ? 'yes' : 'no'],
     ['operator', view.operator ? 'yes' : 'no'],
     ['empty objects', view.emptyObjects ? 'yes' : 'no'],
     ['live only', view.liveOnly ? 'yes' : 'no'],

@@ -12,6 +12,7 @@ export interface Greeting {
   /** On the first start alone. */
   account?: IssuedSecret;
   curl?: string;
+  list?: string;
 }
 
 export function greetingOf(given: {
@@ -19,6 +20,7 @@ export function greetingOf(given: {
   publicUrl: string | undefined;
   upstream: string | undefined;
   account: IssuedSecret | undefined;
+  token: string | null | undefined;
   collection: string | undefined;
 }): Greeting {
   const { url, account, collection } = given;
@@ -29,6 +31,7 @@ export function greetingOf(given: {
     discovery: `${base}/taxii2/`,
     console: `${base}/console/`,
     upstream: given.upstream ?? `${base}/api/ (the built-in hub)`,
+    ...(given.token && { list: `${base}/t/${given.token}/lists/${collection ?? 'COLLECTION'}/ip.txt` }),
     ...(account && {
       account,
       curl: `curl -u ${account.name}:${account.secret} -H 'Accept: ${TAXII_MEDIA_TYPE}' '${base}${API_ROOT}/collections/${path}'`,
@@ -36,7 +39,15 @@ export function greetingOf(given: {
   };
 }
 
-export function greetingLines({ url, discovery, console, upstream, account, curl }: Greeting): string[] {
+export function greetingLines({
+  url,
+  discovery,
+  console,
+  upstream,
+  account,
+  curl,
+  list,
+}: Greeting): string[] {
   const indented = (rows: string[][]): string[] => ['', ...columns(rows).map((line) => `  ${line}`), ''];
   const places = [
     ['Discovery', discovery],
@@ -56,6 +67,10 @@ export function greetingLines({ url, discovery, console, upstream, account, curl
     'Try it:',
     '',
     `  ${curl}`,
+    '',
+    'Or as a list for a firewall:',
+    '',
+    `  curl ${list}`,
     '',
   ];
 }

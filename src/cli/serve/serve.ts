@@ -47,11 +47,13 @@ export async function serve(command: Command, settings: Settings): Promise<void>
     const first = await needsFirstAccount(store.read);
     const sample =
       first && link.builtIn && settings.sample ? await awaitSample(store.read, clock, stopping) : undefined;
+    const account = first ? await addFirstAccount(store, clock) : undefined;
     const greeting = greetingOf({
       url: server.url,
       publicUrl: settings['public-url'],
       upstream: link.builtIn ? undefined : link.url,
-      account: first ? await addFirstAccount(store, clock) : undefined,
+      account: account && { name: account.name, secret: account.secret },
+      token: account?.token,
       collection: sample?.id,
     });
     print(command, greeting, greetingLines(greeting));

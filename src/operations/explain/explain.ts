@@ -35,6 +35,8 @@ import {
   summaryOf,
   type Trace,
 } from './finding.js';
+import type { ListFetch, Listing } from './lists.js';
+import { fetchesOfWithdrawn, listingsOf } from './lists.js';
 import { tracePulled } from './pulled.js';
 import { type Receipt, receiptOf } from './receipt.js';
 import { traceViews } from './views.js';
@@ -72,6 +74,8 @@ export interface Explanation {
   readonly feedback: FeedbackTotals | null;
   readonly block: Suppression | null;
   readonly findings: readonly Finding[];
+  readonly lists: readonly Listing[];
+  readonly listFetches: readonly ListFetch[];
   /** What else may bear on the answer. */
   readonly notes: readonly string[];
 }
@@ -154,6 +158,10 @@ export async function explain(context: Context, text: string, accountName?: stri
     feedback: feedback ?? null,
     block: shown,
     findings,
+    lists: listingsOf(inquiry, reader.collections),
+    listFetches: (await fetchesOfWithdrawn(inquiry)).filter(
+      (fetch) => !account || fetch.account === account.name,
+    ),
     notes: [
       ...(traces.length > MOST_FINDINGS
         ? [`Only ${MOST_FINDINGS} of the objects that hold it are shown.`]

@@ -1,9 +1,12 @@
 import { setTimeout } from 'node:timers/promises';
 import type { Settings } from '../../config/table.js';
+import { LONGEST_REST } from '../../ledger/roster/roster.js';
+import { REMEMBERED_FOR } from '../../operations/lists/handed-out.js';
 import { pruneAudit } from '../../store/audit/audit.js';
 import { writeBatch } from '../../store/ledger/allowance.js';
 import { pruneDepartures } from '../../store/ledger/followers.js';
 import { pruneVersions } from '../../store/ledger/remove.js';
+import { pruneHanded } from '../../store/lists/handed.js';
 import { prunePushes } from '../../store/outbox/retention.js';
 import { pruneFeedback } from '../../store/review/feedback.js';
 import { pruneRejections } from '../../store/review/held.js';
@@ -24,7 +27,8 @@ export async function prune(
     (tx, limit) => prunePushes(tx, { before, now, limit }),
     (tx, limit) => pruneRejections(tx, before, limit),
     (tx, limit) => pruneFeedback(tx, before, limit),
-    pruneDepartures,
+    (tx, limit) => pruneDepartures(tx, now - 2 * LONGEST_REST, limit),
+    (tx, limit) => pruneHanded(tx, now - REMEMBERED_FOR, limit),
     (tx) => pruneAudit(tx, { before: now - settings['audit-retention'] }),
   ];
   for (const step of steps) {

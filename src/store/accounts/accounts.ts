@@ -17,6 +17,8 @@ const grant = z.object({
 });
 export type Grant = z.infer<typeof grant>;
 
+const secrets = z.array(z.object({ hash: z.string(), endsAt: z.number().nullable() })).default([]);
+
 /** Stored as JSON, so a new field needs a default. */
 export const accountProfile = z.object({
   grants: z.array(grant).default([]),
@@ -42,7 +44,9 @@ export const accountProfile = z.object({
   /** Client certificates that stand for the account: `sha256:HEX`, `cn:NAME`, `dns:NAME`, `email:ADDRESS`, `uri:URI`. */
   certificates: z.array(z.string()).default([]),
   /** The current secret has no end; those that it replaced have one. */
-  secrets: z.array(z.object({ hash: z.string(), endsAt: z.number().nullable() })).default([]),
+  secrets,
+  /** The same for the token in list URLs. */
+  tokens: secrets,
 });
 
 export interface Account extends z.infer<typeof accountProfile> {

@@ -1,6 +1,6 @@
-import { insertRows } from '../batch.js';
+import { insertRows, rawRows } from '../batch.js';
 import type { Db } from '../store.js';
-import { takeDates } from './dates.js';
+import { newestDateSql, takeDates } from './dates.js';
 
 /** Following a collection by date shows what arrives. This shows views what left, or is to be judged again. */
 export async function noteChanges(
@@ -42,4 +42,15 @@ export async function changesAfter(
     .limit(limit)
     .execute();
   return [...arrivals, ...departures].sort((a, b) => a.date - b.date).slice(0, limit);
+}
+
+/** The date of the last of those changes, or 0. */
+export async function lastChange(db: Db, collection: number): Promise<number> {
+  const departure = 'coalesce((select max(date) from ledger_departures where collection = $1), 0)';
+  const [row] = await rawRows<{ arrival: number; departure: number }>(
+    db,
+    `select ${newestDateSql('$1')} as arrival, ${departure} as departure`,
+    [collection],
+  );
+  return Math.max(row?.arrival ?? 0, row?.departure ?? 0);
 }

@@ -46,11 +46,11 @@ export async function countAfter(db: Db, date: number): Promise<number> {
   return rows[0]?.count ?? 0;
 }
 
-/** Deletes the records of what left a collection, once every follower of that collection has read them. */
-export async function pruneDepartures(tx: Db, limit: number): Promise<number> {
+/** Deletes the records of what left a collection before a time, once every view of it has read them. */
+export async function pruneDepartures(tx: Db, before: number, limit: number): Promise<number> {
   const { numAffectedRows } = await sql`
     delete from ledger_departures where (collection, date) in (
-      select collection, date from ledger_departures as departure where not exists (
+      select collection, date from ledger_departures as departure where date < ${before * 1000} and not exists (
         select 1 from view_sources where source = departure.collection and fingerprint <> '' and position < departure.date
           and exists (select 1 from view_members where view = view_sources.view and source = departure.collection)
       ) limit ${limit}

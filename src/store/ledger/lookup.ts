@@ -173,3 +173,15 @@ export async function idsAfter(db: Db, collection: number, after: string, limit:
     .execute();
   return rows.map(({ id }) => id);
 }
+
+/** For `readInBatches`. */
+export function sizesOf(
+  db: Db,
+  dates: readonly number[],
+): Promise<Pick<VersionHead, 'dateAdded' | 'size'>[]> {
+  return db
+    .selectFrom('ledger')
+    .select(['date_added as dateAdded', 'size'])
+    .where(oneOf(db, 'date_added', dates))
+    .execute();
+}

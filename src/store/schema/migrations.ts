@@ -3,6 +3,7 @@ import { consoleMigration } from './console.js';
 import { contributorsMigration } from './contributors.js';
 import { coreMigration } from './core.js';
 import { guardsMigration } from './guards.js';
+import { listsMigration } from './lists.js';
 import { markingsMigration } from './markings.js';
 import type { Migration } from './migration.js';
 import { peakConfidenceMigration } from './peak-confidence.js';
@@ -35,4 +36,5 @@ export const MIGRATIONS: readonly Migration[] = [
   guardsMigration,
   contributorsMigration,
   reviewMigration,
+  listsMigration,
 ];

@@ -3,6 +3,7 @@ import type { ConsoleTables } from './console.js';
 import type { ContributorTables } from './contributors.js';
 import type { CoreTables } from './core.js';
 import type { GuardTables } from './guards.js';
+import type { ListTables } from './lists.js';
 import type { MarkingTables } from './markings.js';
 import type { PullTables } from './pull.js';
 import type { PushTables } from './push.js';
@@ -22,4 +23,5 @@ export interface Tables
     GuardTables,
     ContributorTables,
     ReviewTables,
+    ListTables,
     ConsoleTables {}
