@@ -28,13 +28,14 @@ export default defineConfig({
         // Projects start in the order of their names, and the model's one long file should not be left to run alone.
         name: 'quick',
         include: ['test/**/*.test.ts'],
-        exclude: [...tests('model', 'interop', 'postgres', 'browser'), ...SLOW],
+        exclude: [...tests('model', 'interop', 'consumers', 'postgres', 'browser'), ...SLOW],
       },
       { name: 'slow', include: SLOW },
       // It replaces the source of random ids.
       { name: 'model', include: tests('model'), isolate: true },
       // The rest need more than Node.
       { name: 'interop', include: tests('interop') },
+      { name: 'consumers', include: tests('consumers') },
       { name: 'browser', include: tests('browser') },
       {
         name: 'postgres',

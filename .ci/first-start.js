@@ -14,7 +14,7 @@ const exited = once(server, 'exit');
 try {
   const [line] = await Promise.race([once(createInterface(server.stdout), 'line'), exited]);
   assert.equal(typeof line, 'string', 'The server ended before it was ready');
-  const { url, account } = JSON.parse(line);
+  const { url, account, list } = JSON.parse(line);
   const headers = {
     accept: 'application/taxii+json;version=2.1',
     authorization: `Basic ${btoa(`${account.name}:${account.secret}`)}`,
@@ -28,6 +28,7 @@ try {
     }
   }
   assert(indicators > 0, 'The sample was not served');
+  assert.match(await (await fetch(list)).text(), /^\d+\.\d+/, 'The list that it printed has no address');
   console.log(`A first start served ${indicators} indicators.`);
 } finally {
   server.kill('SIGTERM');

@@ -11,6 +11,7 @@ import { loadWarninglists } from '../store/guards/warninglists.js';
 import { findRepeats } from '../store/ledger/repeats.js';
 import { inTurn } from '../store/ledger/turns.js';
 import type { IndexedMention } from '../store/ledger/values.js';
+import { republishedFor } from '../store/outbox/own-writes.js';
 import { lastSightings, reaches } from '../store/review/feedback.js';
 import type { Db } from '../store/store.js';
 import { Guards, ONLY_IN_URL } from '../values/guards.js';
@@ -63,10 +64,9 @@ export async function loadScale(
     db,
     mentions.flatMap(({ owner, id }) => (owner === null ? [] : id)),
   );
-  const urlHosts = await findUrlHosts(
-    db,
-    mentions.flatMap(({ owner, key }) => (owner === null ? key : [])),
-  );
+  const pulled = mentions.flatMap(({ owner, key }) => (owner === null ? key : []));
+  const urlHosts = await findUrlHosts(db, pulled);
+  const republished = await republishedFor(db, pulled);
   const sightings = await lastSightings(db, [...new Set(mentions.map(({ key }) => key))]);
   const mostOf = (account: string | null): number | null =>
     contributors.get(account ?? '')?.maxConfidence ?? null;
@@ -77,7 +77,9 @@ export async function loadScale(
     const arrivedAt = Math.floor(mention.dateAdded / 1000);
     const own = { confidence, most: mostOf(owner), until, receivedAt: arrivedAt };
     const given = [own];
-    const organisations = [owner === null ? THE_SERVICE : organisationOf(contributors, owner)];
+    // A push that comes back as the bridge's own must not make a second contributor.
+    const giver = owner ?? (republished.size > 0 ? republished.get(`${collection.key} ${key}`) : undefined);
+    const organisations = [giver === undefined ? THE_SERVICE : organisationOf(contributors, giver)];
     for (const again of (owner !== null &&
       repeats.size > 0 &&
       repeats.get(`${collection.key} ${mention.id}`)) ||

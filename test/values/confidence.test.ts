@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { DAY, HOUR } from '../../src/clock/duration.js';
 import { changeAccount } from '../../src/operations/accounts.js';
+import { setCollection } from '../../src/operations/collections.js';
 import { report, revise } from '../push/objects.js';
 import { hasShared, sharedFolder } from '../support/shared.js';
 import { address, valuesScene } from './rig.js';
@@ -89,6 +90,20 @@ test.each([
   await scene.settle();
   expect(await scene.blocked('two')).toEqual([]);
   expect((await scene.run('explain', '203.0.113.1')).stdout).toContain('min-contributors is 2, and it has 1');
+});
+
+test("a push that comes back as the bridge's own is no second contributor", async () => {
+  const scene = await valuesScene({ views: { two: { from: '*', 'min-contributors': 2 } } });
+  await setCollection(scene.bridge.context, 'alpha', { contributions: 'republish' });
+  await scene.submit('203.0.113.2');
+  for (const collection of ['alpha', 'local'])
+    await scene.partner.post(collection, [address('203.0.113.1'), address('203.0.113.2')]);
+  await scene.settle();
+  await scene.settle();
+  expect([await scene.blocked('alpha'), await scene.blocked('two')]).toEqual([
+    ['203.0.113.1', '203.0.113.2'],
+    ['203.0.113.2'],
+  ]);
 });
 
 test("what comes without an end lasts its type's lifetime from when it was last sent", async () => {

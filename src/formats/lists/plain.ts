@@ -9,7 +9,7 @@ const HASHES = ['md5', 'sha1', 'sha256'] as const;
 const LONGEST_URL = 254;
 
 /** Nobody uses these. */
-const HARMLESS: Record<Kind, string> = {
+export const HARMLESS: Record<Kind, string> = {
   ip: '192.0.2.255',
   ipv4: '192.0.2.255',
   ipv6: '2001:db8:ffff::ffff',

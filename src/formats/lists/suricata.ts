@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import type { Kind, ListFormat } from './format.js';
 import { KINDS } from './format.js';
+import { HARMLESS } from './plain.js';
 import { webUrl } from './urls.js';
 
 /** Suricata reads a line of up to 1,023 bytes, with its end. */
@@ -10,6 +11,8 @@ const LONGEST_LINE = 1022;
 export function suricataDataset(kind: Kind): ListFormat {
   return {
     syntaxes: KINDS[kind],
+    // A rule whose file of hashes is empty does not load.
+    ...(/^(?:md5|sha)/.test(kind) && { placeholder: `${HARMLESS[kind]}\n` }),
     spell(value, syntax): string | undefined {
       if (syntax !== 'domain' && syntax !== 'url') return syntax.endsWith('cidr') ? undefined : value;
       const parts = syntax === 'url' ? webUrl(value) : undefined;

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { sql } from 'kysely';
 import { oneOf, storable } from '../batch.js';
 import { subjectOf } from '../facts/facts.js';
 import type { Subject } from '../publications/dirty.js';
@@ -89,5 +90,23 @@ export async function reportsWrittenFor(db: Db, account: string): Promise<Subjec
     .execute();
   return rows.flatMap(({ collection, report_id: id }) =>
     id ? { collection, subject: subjectOf('report', id) } : [],
+  );
+}
+
+/**
+ * For those of these values that an enclave holds only through reports that the bridge wrote there, one of the accounts
+ * that it wrote them for, by `${collection} ${key}`.
+ */
+export async function republishedFor(db: Db, keys: readonly string[]): Promise<Map<string, string>> {
+  if (keys.length === 0) return new Map();
+  const subjects = new Map(keys.map((key) => [subjectOf('indicator', key), key]));
+  const { rows } = await sql<{ collection: number; subject: string; owner: string }>`
+    select held.collection, held.subject, min(owner) as owner from collections cross join sightings as held
+    left join outbox_parts as part on part.report_id = substr(holder, ${sql.lit(subjectOf('report', '').length + 1)}) left join outbox on outbox.key = part.outbox
+    where exists (select 1 from outbox where collection = collections.key and republished = 1)
+      and held.collection = collections.key and ${oneOf(db, 'held.subject', [...subjects.keys()])}
+    group by held.collection, held.subject having count(owner) = count(*)`.execute(db);
+  return new Map(
+    rows.map(({ collection, subject, owner }) => [`${collection} ${subjects.get(subject)}`, owner]),
   );
 }

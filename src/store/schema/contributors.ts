@@ -60,5 +60,6 @@ export const contributorsMigration: Migration = {
       primary key (id, collection, account)
     )`,
     'create index repeats_account on repeats (account, collection)',
+    'create index outbox_republished on outbox (collection) where republished = 1',
   ],
 };

@@ -23,7 +23,7 @@ function rareObjects() {
 }
 
 /** Writes straight to the ledger, which is several times quicker than posting. Notes some ids and a date in each page. */
-export async function fill({ location, collectionId }, size) {
+export async function fill({ location, collectionId }, size, make = () => indicators(PAGE)) {
   const store = await openStore(location);
   const { key } = await findCollection(store.read, collectionId);
   const [ids, marks] = [[], []];
@@ -32,7 +32,7 @@ export async function fill({ location, collectionId }, size) {
     await store.write(async (tx) => {
       if (store.dialect === 'sqlite') await sql`pragma cache_size = -2000000`.execute(tx);
       for (let page = start; page < Math.min(start + PAGES_PER_COMMIT, pages); page++) {
-        const objects = indicators(PAGE);
+        const objects = make();
         if (page % (pages / RARE) === 0) objects.splice(0, 4, ...rareObjects());
         const versions = objects.map((object) => ({
           object,
