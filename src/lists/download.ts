@@ -63,7 +63,7 @@ export function createDownloads(): (
         );
       begin(length);
       for (let at = 0; at < chunks.length && !response.destroyed; ) {
-        if (at > 0) await turn();
+        await turn();
         download.movedAt = performance.now();
         await new Promise<void>((resolve) => {
           wake = resolve;

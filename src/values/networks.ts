@@ -2,7 +2,6 @@ import ipaddr from 'ipaddr.js';
 import { recognise } from './syntaxes.js';
 
 const ADDRESS = /^(?:\d{1,3}(?:\.\d{1,3}){3}|[0-9a-f]*:[0-9a-f:.]+)(?:\/\d{1,3})?$/;
-const PLAIN_IPV4 = new RegExp(`^${Array(4).fill('(25[0-5]|2[0-4]\\d|1\\d\\d|[1-9]?\\d)').join('\\.')}$`);
 const BINARY = Array.from({ length: 256 }, (_, byte) => byte.toString(2).padStart(8, '0'));
 const HOST = /^(?:[a-z][a-z0-9+.-]*:\/\/)?(?:[^/?#]*@)?(?:\[([0-9a-f:.]+)\]|([^/?#:@\s]+))(?:[:/?#]|$)/;
 
@@ -14,15 +13,28 @@ export interface Network {
 }
 
 export function readNetwork(key: string): Network | undefined {
-  // The library takes ten times as long, and most keys are plain addresses.
-  const plain = PLAIN_IPV4.exec(key);
-  if (plain)
-    return { bytes: [Number(plain[1]), Number(plain[2]), Number(plain[3]), Number(plain[4])], length: 32 };
+  const plain = plainIpv4(key);
+  if (plain) return { bytes: plain, length: 32 };
   const [address = '', length] = ADDRESS.test(key) ? key.split('/') : [];
   if (address === '' || !ipaddr.isValid(address)) return undefined;
   const bytes = ipaddr.parse(address).toByteArray();
   const bits = length === undefined ? bytes.length * 8 : Number(length);
   return bits <= bytes.length * 8 ? { bytes, length: bits } : undefined;
+}
+
+/** The library takes twenty times as long, and a list asks about a million addresses. */
+function plainIpv4(key: string): number[] | undefined {
+  const bytes: number[] = [];
+  let byte = -1;
+  for (let at = 0; at <= key.length; at++) {
+    const digit = key.charCodeAt(at) - 48;
+    if (digit >= 0 && digit <= 9 && byte !== 0) byte = Math.max(byte, 0) * 10 + digit;
+    else if ((at === key.length || key[at] === '.') && byte >= 0 && byte < 256) {
+      bytes.push(byte);
+      byte = -1;
+    } else return undefined;
+  }
+  return bytes.length === 4 ? bytes : undefined;
 }
 
 /** The length of its prefix, if the key is a CIDR block's. */

@@ -45,11 +45,12 @@ export function weightOf({ from, until: stated }: Period, circumstances: Circums
   }
   if (!endFrom) return { confidence, until: stated, remarks };
 
-  const until = Math.max(
-    ...given.map((each) =>
+  let until = Number.NEGATIVE_INFINITY;
+  for (const each of given)
+    until = Math.max(
+      until,
       Number.isFinite(each.until) ? each.until : endFrom(Math.max(each.receivedAt, from)),
-    ),
-  );
+    );
   // An author who sends an end that has passed is taking the indicator back, and knew of earlier sightings.
   const isTakenBack = stated <= arrivedAt && (seenAt ?? 0) < stated;
   const renewed = seenAt === undefined || isTakenBack ? until : endFrom(seenAt);

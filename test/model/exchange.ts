@@ -319,6 +319,7 @@ export async function playExchange(seed) {
         activeOnly: true,
       });
       const listed = readFileSync(output, 'utf8').split('\n');
+      const rows = (await bridge.as('red').get(`/lists/${alias}/all.csv`)).text.split('\n');
       for (const [at, value] of VALUES.entries()) {
         const isBlocked = alone.has(value);
         if (isBlocked ? !may.has(value) : must.has(value))
@@ -332,6 +333,7 @@ export async function playExchange(seed) {
           explain: explained[at].findings.some(
             ({ collection, state }) => collection.alias === alias && state === 'served',
           ),
+          list: rows.filter((row) => row.startsWith(`${value},`)).length === 1,
           export: listed.filter((line) => line === value).length === 1,
         };
         for (const [name, answer] of Object.entries(answers))

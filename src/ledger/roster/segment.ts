@@ -1,4 +1,5 @@
 import { webUrl } from '../../formats/lists/urls.js';
+import { groupBy } from '../../store/batch.js';
 import type { Indicated } from '../../store/ledger/indicated.js';
 
 /** Its rows have one confidence, and run from the newest. */
@@ -16,11 +17,11 @@ export interface RosterRow {
   readonly isBarred: boolean;
 }
 
-/** 53 bits of a text, from a place in it. */
-export function fingerprint(text: string, start = 0, end = text.length): number {
+/** 53 bits of a text. */
+export function fingerprint(text: string): number {
   let low = 0x811c9dc5;
   let high = 0x9e3779b9;
-  for (let at = start; at < end; at++) {
+  for (let at = 0; at < text.length; at++) {
     const code = text.charCodeAt(at);
     low = Math.imul(low ^ code, 0x01000193);
     high = Math.imul(high ^ code, 0x5bd1e995) ^ (low >>> 13);
@@ -62,19 +63,14 @@ export class Segment {
     readonly upTo: number,
     /** Whether the value index had reached its end. */
     readonly isIndexed: boolean,
-    rows: RosterRow[],
+    given: readonly RosterRow[],
     defaultRank: number,
   ) {
-    const levelOf = ({ confidence }: RosterRow): number =>
-      confidence === null ? -1 : Math.min(Math.max(confidence, 0), 100);
-    rows
-      .reverse()
-      .sort(
-        (a, b) =>
-          levelOf(b) - levelOf(a) ||
-          b.indicated.dateAdded - a.indicated.dateAdded ||
-          (a.indicated.key < b.indicated.key ? -1 : 1),
-      );
+    const levelOf = ({ confidence }: RosterRow): number => Math.min(confidence ?? -1, 100);
+    const newestFirst = given.toSorted(
+      ({ indicated: a }, { indicated: b }) => b.dateAdded - a.dateAdded || (a.key < b.key ? -1 : 1),
+    );
+    const rows = [...groupBy(newestFirst, levelOf)].sort(([a], [b]) => b - a).flatMap(([, alike]) => alike);
     const size = rows.length;
     this.size = size;
     [this.dates, this.from, this.until] = [

@@ -20,6 +20,18 @@ export interface Indicated {
   readonly hasMore: boolean;
 }
 
+/** The first test of each pair is made once, and spares the second while a table is empty. */
+const HAS_MORE = [
+  ['repeats', 'id = ledger.id'],
+  ['feedback', 'key = named.key'],
+  ['url_hosts', 'key = named.key'],
+]
+  .map(
+    ([table, match]) =>
+      `(exists (select 1 from ${table}) and exists (select 1 from ${table} where ${table}.${match}))`,
+  )
+  .join(' or ');
+
 type Packed = [
   number,
   string,
@@ -46,9 +58,7 @@ export async function readIndicated(
   const { rows } = await sql<{ packed: string | null }>`
     select cast(${sql.raw(all)}(${sql.raw(one)}(
       ledger.date_added, id, owner, tlp_rank, gate, confidence, key, value, named.type, valid_from, valid_until,
-      case when exists (select 1 from repeats where repeats.id = ledger.id)
-        or exists (select 1 from feedback where feedback.key = named.key)
-        or exists (select 1 from url_hosts where url_hosts.key = named.key) then 1 else 0 end
+      case when ${sql.raw(HAS_MORE)} then 1 else 0 end
     )) as text) as packed
     from ledger cross join ledger_values as named
     where collection = ${collection} and ledger.date_added > ${after} and ledger.date_added <= ${upTo}
