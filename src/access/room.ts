@@ -102,8 +102,8 @@ export class Room implements Transfer {
     this.movedAt = undefined;
   }
 
-  /** Writes the body of the reply as fast as the client takes it, and uses the pieces up. */
-  async send(pieces: Pieces): Promise<void> {
+  /** Writes the body of the reply as fast as the client takes it, and uses the pieces up unless they are shared. */
+  async send(pieces: Pieces, isShared = false): Promise<void> {
     const response = this.#response;
     const buffers = pieces.map((piece) => (typeof piece === 'string' ? Buffer.from(piece) : piece));
     let left = buffers.reduce((total, buffer) => total + buffer.length, 0);
@@ -131,7 +131,8 @@ export class Room implements Transfer {
     }
     await flush((done) => response.end(done));
     // Left to the collector, a stream of pages would start a full collection every few requests.
-    if (response.writableFinished || response.closed) for (const buffer of buffers) free(buffer);
+    if (!isShared && (response.writableFinished || response.closed))
+      for (const buffer of buffers) free(buffer);
   }
 
   cut(): void {

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { DAY } from '../clock/duration.js';
 import type { DraftValue } from '../mapping/drafts/parts.js';
 import type { Mappings } from '../mapping/tables/mappings.js';
@@ -13,6 +14,7 @@ import { MAX_VALUES_AT_ONCE } from './workload.js';
 
 /** So many items may be invalid in any request. More may only while their failures are shorter than the body. */
 const MAX_JUNK_ITEMS = 1000;
+const CHECKED_IN_A_TURN = 1000;
 /** What a status adds to each entry's own words. */
 const ENTRY_BYTES = 36;
 /** STIX allows any precision, but a version goes into indexes, manifests and statuses. */
@@ -65,11 +67,11 @@ export interface Checked {
 }
 
 /** Judges each object alone. It needs no database, so it runs before the write lock is taken. Throws `EnvelopeError`. */
-export function checkObjects(
+export async function checkObjects(
   mappings: Mappings,
   { size, objects, exactJson }: Envelope,
   now: number,
-): Checked {
+): Promise<Checked> {
   const candidates: Candidate[] = [];
   const invalid: Entry[] = [];
   const revocations = new Map<Entry, Revocation>();
@@ -77,6 +79,7 @@ export function checkObjects(
   let failureBytes = 0;
   const tomorrow = formatTimestamp(now + DAY);
   for (const [index, input] of objects.entries()) {
+    if (index % CHECKED_IN_A_TURN === 0 && objects.length > CHECKED_IN_A_TURN) await setImmediate();
     const mended = withOrderedValidity(input);
     const fields = isJsonObject(input) ? input : {};
     const version = versionOf(fields);

@@ -44,3 +44,26 @@ export function inReferenceOrder<Item extends { readonly object: StixObject }>(
   }
   return ordered;
 }
+
+/**
+ * Cuts items that are in reference order into runs of at least `size`. No cut parts an object from one that lists it,
+ * since a report's values go upstream with the report.
+ */
+export function partsOfRequest<Item extends { readonly object: StixObject }>(
+  items: readonly Item[],
+  size: number,
+): (readonly Item[])[] {
+  if (items.length < 2 * size) return [items];
+  const lastListing = new Map<string, number>();
+  for (const [at, { object }] of items.entries())
+    for (const id of stringsOf(object.object_refs)) lastListing.set(id, at);
+  const parts: Item[][] = [];
+  let [start, reach] = [0, 0];
+  for (const [at, { object }] of items.entries()) {
+    reach = Math.max(reach, lastListing.get(object.id) ?? 0);
+    if (at < items.length - 1 && (at + 1 - start < size || reach > at)) continue;
+    parts.push(items.slice(start, at + 1));
+    start = at + 1;
+  }
+  return parts;
+}

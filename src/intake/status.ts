@@ -56,14 +56,14 @@ export class Grouping {
   }
 }
 
-/** Stores the status of a request. `invalid` are the items that were no STIX. */
+/** Stores the status of a request, or adds to it. `invalid` are the items that were no STIX. */
 export async function recordStatus(
   scope: Scope,
   outcomes: readonly Outcome[],
   invalid: readonly Entry[],
+  statusId: string = randomUUID(),
 ): Promise<{ statusId: string; groups: Group[] }> {
   const { tx, collection, pusher, now } = scope;
-  const statusId = randomUUID();
   const grouping = new Grouping();
   for (const { fate, entry } of outcomes) grouping.add(statusId, fate, entry);
   for (const entry of invalid) grouping.add(statusId, failed(''), entry);

@@ -13,12 +13,12 @@ import { createShelf } from '../operations/lists/shelf.js';
 import { tlpOfRank } from '../stix/tlp.js';
 import type { Store } from '../store/store.js';
 import { TaxiiError } from '../taxii/errors.js';
+import { wantsGzip } from '../taxii/respond.js';
 import { byMethod } from '../taxii/router.js';
 import type { Target } from '../taxii/target.js';
 import { createFindTarget, refusal } from '../taxii/target.js';
 import { createDownloads } from './download.js';
 
-const COMPRESSED_FROM_BYTES = 1400;
 const EVENT_FILE = /^([\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})\.json$/;
 
 const whole = (least: number, most: number): z.ZodType<number> =>
@@ -62,10 +62,7 @@ export function listsRouter({
     document: ListDocument,
     fetch: Omit<FetchEvent, 'action' | 'address' | 'status'>,
   ): Promise<void> {
-    const isGzip =
-      document.length >= COMPRESSED_FROM_BYTES &&
-      request.headers['accept-encoding'] &&
-      request.acceptsEncodings('gzip', 'identity') === 'gzip';
+    const isGzip = wantsGzip(request, document.length);
     const headers = {
       ETag: `${isGzip ? 'W/' : ''}"${document.digest}"`,
       'Cache-Control': 'private, no-cache',

@@ -61,18 +61,26 @@ export async function findCollection(db: Db, idOrAlias: string): Promise<Collect
 }
 
 const HEAD = `
-  select *, ${newestDateSql('key')} as newest
+  select *, ${newestDateSql('key')} as newest,
+    coalesce((select revision from ledger_revisions where collection = key), 0) as revision
   from collections where $1 in (id, lower(alias))`;
 
-/** A collection with the date of its last version, or 0: all that an empty poll needs, in one query. */
-export async function findCollectionHead(
-  db: Db,
-  idOrAlias: string,
-): Promise<{ collection: Collection; newest: number } | undefined> {
+export interface CollectionHead {
+  readonly collection: Collection;
+  /** The date of its last version, or 0. */
+  readonly newest: number;
+  /** While this stays the same, versions have only been added. */
+  readonly revision: number;
+}
+
+/** All that an empty poll needs, in one query. */
+export async function findCollectionHead(db: Db, idOrAlias: string): Promise<CollectionHead | undefined> {
   const name = storable(idOrAlias).toLowerCase();
-  const rows = await rawRows<Selectable<CollectionRow> & { newest: number }>(db, HEAD, [name]);
+  const rows = await rawRows<Selectable<CollectionRow> & Omit<CollectionHead, 'collection'>>(db, HEAD, [
+    name,
+  ]);
   const row = rows.find(({ id }) => id === name) ?? rows[0];
-  return row && { collection: toCollection(row), newest: row.newest };
+  return row && { collection: toCollection(row), newest: row.newest, revision: row.revision };
 }
 
 /** Creates the collection with this id, or replaces all that is known of it. The alias must be free. */

@@ -44,7 +44,7 @@ function explain(error: unknown): { status: number; message: string } {
     return { status: HTTP_STATUS[error.kind], message: error.message };
   if (error instanceof URIError) return { status: 400, message: 'The path has a malformed percent escape.' };
   if (isDiskFull(error)) {
-    return { status: 507, message: "The server's disk is full. Nothing was stored: try again later." };
+    return { status: 507, message: "The server's disk is full. Send the request again later." };
   }
   if (isUnavailable(error)) {
     return {

@@ -16,8 +16,9 @@ import { namedVersionKeys } from '../store/ledger/selector.js';
 import type { Db } from '../store/store.js';
 import { encodeCursor, resume } from './cursor.js';
 import { TaxiiError } from './errors.js';
+import type { PageCache } from './page-cache.js';
 import { readParameters } from './parameters.js';
-import { STIX_MEDIA_TYPE, sendJson, sendResource } from './respond.js';
+import { compress, STIX_MEDIA_TYPE, sendJson, sendPieces, sendResource, wantsGzip } from './respond.js';
 import { type FindTarget, NO_OBJECT, objectIdOf, refusal } from './target.js';
 
 /** What tells the four paged endpoints apart. */
@@ -62,18 +63,21 @@ const ENDPOINTS = {
   },
 } satisfies Record<string, Endpoint>;
 
+const LONGEST_CACHED_FILTERS = 500;
+
 export function getPage(
   name: keyof typeof ENDPOINTS,
   db: Db,
   findTarget: FindTarget,
   { audit, replies }: Pick<Access, 'audit' | 'replies'>,
   clock: Clock,
+  cache: PageCache,
 ): RequestHandler {
   const endpoint: Endpoint = ENDPOINTS[name];
   return (request, response) => replies(response, (room) => answer(request, response, room));
 
   async function answer(request: Request, response: Response, room: Room): Promise<void> {
-    const { caller, collection, rights, newest } = await findTarget(request, response);
+    const { caller, collection, rights, newest, revision } = await findTarget(request, response);
     if (!rights.read) throw refusal(response, 403, 'This account may not read this collection.');
 
     const objectId = endpoint.ofObject ? objectIdOf(request) : undefined;
@@ -93,18 +97,36 @@ export function getPage(
     const after = start.position;
     const abandoned = (): boolean => request.socket.destroyed;
     if (newest > after) await room.reserve(ORDINARY_BYTES);
-    const page = await endpoint.read(db, query, {
-      after,
-      limit,
-      maxBytes: ORDINARY_BYTES,
-      newest,
-      abandoned,
-      makeRoom(bytes): Promise<void> {
-        // Nothing has been read yet, and the account's other polls need not wait with this one.
-        room.release();
-        return room.reserve(bytes);
-      },
-    });
+    // What is live changes with the time alone.
+    const key =
+      newest > after &&
+      !caller.liveOnly &&
+      start.filters.length < LONGEST_CACHED_FILTERS &&
+      [
+        name,
+        scope,
+        revision,
+        after,
+        limit,
+        query.ceiling,
+        query.defaultTlp,
+        JSON.stringify(start.filters),
+      ].join(' ');
+    let shared = key ? cache.get(key, newest) : undefined;
+    const page =
+      shared ??
+      (await endpoint.read(db, query, {
+        after,
+        limit,
+        maxBytes: ORDINARY_BYTES,
+        newest,
+        abandoned,
+        makeRoom(bytes): Promise<void> {
+          // Nothing has been read yet, and the account's other polls need not wait with this one.
+          room.release();
+          return room.reserve(bytes);
+        },
+      }));
     if (!page && objectId && !(await isStored(db, query))) throw new TaxiiError(404, NO_OBJECT);
     if (abandoned()) return;
 
@@ -127,7 +149,17 @@ export function getPage(
     response.setHeader('X-TAXII-Date-Added-Last', page ? formatDateAdded(page.last) : first);
     if (!page) return sendResource(response, caller.emptyObjects ? { [endpoint.list]: [] } : {});
     const more = page.more ? `true,"next":"${encodeCursor({ ...start, position: page.last })}"` : 'false';
-    return sendJson(request, response, room, [`{"more":${more},"${endpoint.list}":[`, page.content, ']}']);
+    const opening = `{"more":${more},"${endpoint.list}":[`;
+    if (key) shared ??= cache.offer(key, newest, page);
+    if (!shared) return sendJson(request, response, room, [opening, page.content, ']}']);
+    const pieces = [opening, shared.content, ']}'];
+    const isGzip = wantsGzip(request, shared.content.length);
+    if (isGzip && shared.gzipped?.start !== opening)
+      shared.gzipped = { start: opening, pieces: compress(pieces) };
+    return sendPieces(response, room, (isGzip && (await shared.gzipped?.pieces)) || pieces, {
+      isGzip,
+      isShared: true,
+    });
   }
 }
 

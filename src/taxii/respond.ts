@@ -24,20 +24,32 @@ export async function sendJson(
   status = 200,
   type = TAXII_MEDIA_TYPE,
 ): Promise<void> {
-  const worthIt = request.headers['accept-encoding'] && lengthOf(pieces) >= COMPRESSED_FROM_BYTES;
-  const compressed = worthIt && request.acceptsEncodings('gzip', 'identity') === 'gzip';
-  const body = compressed ? await compress(pieces) : pieces;
-  if (compressed) response.setHeader('Content-Encoding', 'gzip');
-  writeHead(response, status, body, type);
-  await room.send(body);
+  const isGzip = wantsGzip(request, lengthOf(pieces));
+  const body = isGzip ? await compress(pieces) : pieces;
+  if (isGzip) for (const piece of pieces) if (typeof piece !== 'string') free(piece);
+  await sendPieces(response, room, body, { status, type, isGzip });
 }
 
-async function compress(pieces: Pieces): Promise<Buffer[]> {
+export function sendPieces(
+  response: Response,
+  room: Room,
+  pieces: Pieces,
+  { status = 200, type = TAXII_MEDIA_TYPE, isGzip = false, isShared = false },
+): Promise<void> {
+  if (isGzip) response.setHeader('Content-Encoding', 'gzip');
+  writeHead(response, status, pieces, type);
+  return room.send(pieces, isShared);
+}
+
+export function wantsGzip(request: Request, bytes: number): boolean {
+  const isWorthIt = request.headers['accept-encoding'] !== undefined && bytes >= COMPRESSED_FROM_BYTES;
+  return isWorthIt && request.acceptsEncodings('gzip', 'identity') === 'gzip';
+}
+
+export function compress(pieces: Iterable<string | Uint8Array>): Promise<Buffer[]> {
   const gzip = createGzip({ level: 1, chunkSize: 128 * 1024 });
   for (const piece of pieces) gzip.write(piece);
-  const compressed = await gzip.end().toArray();
-  for (const piece of pieces) if (typeof piece !== 'string') free(piece);
-  return compressed;
+  return gzip.end().toArray();
 }
 
 // Not Express's `send`, which would rewrite the media type that clients compare letter by letter.

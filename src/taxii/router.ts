@@ -9,6 +9,7 @@ import { fairIntake } from './fair-intake.js';
 import { takeFeedbackCall } from './feedback.js';
 import { lookUpValues } from './lookup.js';
 import { negotiate } from './negotiate.js';
+import { PageCache } from './page-cache.js';
 import { getPage } from './pages.js';
 import { API_ROOT, getApiRoot, getCollection, getCollections, getDiscovery, getStatus } from './resources.js';
 import { createFindTarget } from './target.js';
@@ -29,18 +30,21 @@ export function taxiiRouter({ store, access, intake: engine, clock, publicUrl }:
   const { guard, audit, replies } = access;
   const intake = fairIntake(engine);
   const findTarget = createFindTarget(db);
+  const cache = new PageCache();
   const collection = `${API_ROOT}/collections/:collection`;
   const routes: Record<string, Handlers> = {
     [`${collection}/objects`]: {
-      get: getPage('objects', db, findTarget, access, clock),
+      get: getPage('objects', db, findTarget, access, clock, cache),
       post: addObjects(findTarget, intake, access),
     },
     [`${collection}/objects/:object`]: {
-      get: getPage('object', db, findTarget, access, clock),
+      get: getPage('object', db, findTarget, access, clock, cache),
       delete: deleteObject(findTarget, intake, audit),
     },
-    [`${collection}/objects/:object/versions`]: { get: getPage('versions', db, findTarget, access, clock) },
-    [`${collection}/manifest`]: { get: getPage('manifest', db, findTarget, access, clock) },
+    [`${collection}/objects/:object/versions`]: {
+      get: getPage('versions', db, findTarget, access, clock, cache),
+    },
+    [`${collection}/manifest`]: { get: getPage('manifest', db, findTarget, access, clock, cache) },
     [collection]: { get: getCollection(findTarget) },
     [`${API_ROOT}/collections`]: { get: getCollections(db, replies) },
     [`${API_ROOT}/status/:status`]: { get: getStatus(db, replies) },

@@ -3,17 +3,15 @@ import type { Request, Response } from 'express';
 import { type Caller, type Rights, rightsIn } from '../access/caller.js';
 import { challenge } from '../access/refusal.js';
 import { isIdentifier } from '../stix/identifier.js';
-import { type Collection, findCollectionHead } from '../store/collections.js';
+import type { CollectionHead } from '../store/collections.js';
+import { findCollectionHead } from '../store/collections.js';
 import type { Db } from '../store/store.js';
 import { TaxiiError } from './errors.js';
 
 /** The collection that a request's path names, with who is asking and what they may do there. */
-export interface Target {
+export interface Target extends CollectionHead {
   caller: Caller;
-  collection: Collection;
   rights: Rights;
-  /** The date of the collection's last version. */
-  newest: number;
 }
 
 export function callerOf(response: Response): Caller {
@@ -42,7 +40,7 @@ export function createFindTarget(db: Db): FindTarget {
     const head = await lookUp(String(request.params.collection));
     const rights = head && rightsIn(caller, head.collection);
     if (!head || !rights?.listed) throw refusal(response, 404, NO_COLLECTION);
-    return { caller, collection: head.collection, rights, newest: head.newest };
+    return { caller, rights, ...head };
   };
 }
 

@@ -14,35 +14,51 @@ import { tierOf } from './subject.js';
 import { needsSupport, targetOfKey } from './support.js';
 import { rowOf, type View } from './view.js';
 
+/** Its queries take about as long as judging so many objects. */
+const COST_OF_A_SOURCE = 10;
+
 /** The next work on a source. News comes before judging everything again, so a withdrawal never waits for that. */
 export interface Behind {
   readonly progress: ViewSourceRow;
   readonly on: 'news' | 'everything';
 }
 
-/** A source that the view has not read to its end, or one whose objects it must judge again. */
-export async function sourceBehind(db: Db, view: View): Promise<Behind | undefined> {
+/** The sources that the view has not read to their `lastChanges`, or else those whose objects it must judge again. */
+export async function sourcesBehind(
+  db: Db,
+  view: View,
+  changes: ReadonlyMap<number, number>,
+): Promise<Behind[]> {
   const key = view.collection.key;
   const stored = new Map((await listViewSources(db, key)).map((row) => [row.source, row]));
-  let recheck: Behind | undefined;
+  const fingerprints = new Map<string, string>();
+  const [news, rechecks]: [Behind[], Behind[]] = [[], []];
   for (const source of new Set([...view.sources.keys(), ...stored.keys()])) {
     const settings = view.sources.get(source)?.settings;
+    const kind = `${settings?.defaultTlp} ${settings?.defaultSeverity}`;
     const decisive = settings
       ? [view.filter, settings.defaultTlp, settings.defaultSeverity, view.stamp]
       : 'dropped';
-    const fingerprint = hash('sha256', JSON.stringify(decisive));
+    const fingerprint = fingerprints.get(kind) ?? hash('sha256', JSON.stringify(decisive));
+    fingerprints.set(kind, fingerprint);
     const row = stored.get(source) ?? { view: key, source, fingerprint, recheck_after: null, position: 0 };
     if (row.fingerprint !== fingerprint)
-      return { progress: { ...row, fingerprint, recheck_after: '' }, on: 'everything' };
-    if (settings && (await changesAfter(db, source, row.position, 1)).length > 0)
-      return { progress: row, on: 'news' };
-    if (row.recheck_after !== null) recheck ??= { progress: row, on: 'everything' };
+      news.push({ progress: { ...row, fingerprint, recheck_after: '' }, on: 'everything' });
+    else if (settings && (changes.get(source) ?? 0) > row.position) news.push({ progress: row, on: 'news' });
+    else if (row.recheck_after !== null) rechecks.push({ progress: row, on: 'everything' });
   }
-  return recheck;
+  // The shortest backlog first, so that one source's flood does not hold up another's news.
+  const lag = ({ progress }: Behind): number => (changes.get(progress.source) ?? 0) - progress.position;
+  return news.length > 0 ? news.sort((a, b) => lag(a) - lag(b)) : rechecks;
 }
 
-/** Judges the next `count` of a source's objects, and marks the copies that follow from them as stale. */
-export async function follow(tx: Db, view: View, { progress, on }: Behind, count: number): Promise<void> {
+/** Judges the next `count` objects of these sources, and marks the copies that follow from them as stale. */
+export async function follow(tx: Db, view: View, behind: readonly Behind[], count: number): Promise<void> {
+  let left = count;
+  for (const each of behind) if (left > 0) left -= COST_OF_A_SOURCE + (await followOne(tx, view, each, left));
+}
+
+async function followOne(tx: Db, view: View, { progress, on }: Behind, count: number): Promise<number> {
   const { source, recheck_after: after } = progress;
   if (on === 'everything' && after !== null) {
     const isSource = view.sources.has(source);
@@ -51,12 +67,16 @@ export async function follow(tx: Db, view: View, { progress, on }: Behind, count
     const stored = isSource ? await idsAfter(tx, source, after, count) : [];
     const ids = [...new Set([...members, ...stored].sort().slice(0, count))];
     await review(tx, view, progress, ids);
-    await saveViewSource(tx, { ...progress, recheck_after: ids.at(-1) ?? null });
-  } else {
-    const changes = await changesAfter(tx, source, progress.position, count);
-    await review(tx, view, progress, [...new Set(changes.map(({ id }) => id))]);
-    await saveViewSource(tx, { ...progress, position: changes.at(-1)?.date ?? progress.position });
+    await saveViewSource(tx, {
+      ...progress,
+      recheck_after: ids.length < count ? null : (ids.at(-1) ?? null),
+    });
+    return ids.length;
   }
+  const changes = await changesAfter(tx, source, progress.position, count);
+  await review(tx, view, progress, [...new Set(changes.map(({ id }) => id))]);
+  await saveViewSource(tx, { ...progress, position: changes.at(-1)?.date ?? progress.position });
+  return changes.length;
 }
 
 async function review(tx: Db, view: View, { source }: ViewSourceRow, ids: readonly string[]): Promise<void> {

@@ -3,12 +3,14 @@ import type { Clock } from '../clock/clock.js';
 import { updateIndex } from '../ledger/value-index.js';
 import type { Mappings } from '../mapping/tables/mappings.js';
 import { writeBatch } from '../store/ledger/allowance.js';
+import { lastChanges } from '../store/ledger/changes.js';
 import { lastConcealment } from '../store/publications/concealments.js';
 import type { Store } from '../store/store.js';
 import { hasDue, stalestTier, takeDue, takeStale } from '../store/views/stale.js';
 import { concealCopies } from './conceal.js';
 import { configureViews, resolveViews, type ViewDefinitions } from './configure.js';
-import { follow, sourceBehind } from './follow.js';
+import type { Behind } from './follow.js';
+import { follow, sourcesBehind } from './follow.js';
 import { publish } from './publish.js';
 import { needsSupport } from './support.js';
 import type { View } from './view.js';
@@ -33,13 +35,32 @@ export function createViews({ store, mappings, clock, logger, definitions }: Vie
 } {
   const told = new Set<string>();
 
+  /** What each view, by key, had before it when it was last found to have read everything. */
+  const settled = new Map<number, string>();
+
+  /** Hundreds of sources times dozens of views are too many positions to read twice a second. */
+  async function behindOf(view: View, changes: ReadonlyMap<number, number>): Promise<Behind[]> {
+    let state = JSON.stringify([view.filter, view.stamp]);
+    for (const [key, { settings }] of view.sources)
+      state += ` ${key} ${changes.get(key)} ${settings.defaultTlp} ${settings.defaultSeverity}`;
+    if (settled.get(view.collection.key) === state) return [];
+    const behind = await sourcesBehind(store.read, view, changes);
+    settled.set(view.collection.key, behind.length === 0 ? state : '');
+    return behind;
+  }
+
   /** Does one transaction's work, and says whether there was any. */
-  async function step(view: View, signal: AbortSignal | undefined): Promise<boolean> {
+  async function step(
+    view: View,
+    changes: ReadonlyMap<number, number>,
+    signal: AbortSignal | undefined,
+  ): Promise<boolean> {
     const { key } = view.collection;
     const tier = await stalestTier(store.read, key);
     // What refers to other objects waits for them, rather than getting a version for each batch.
-    const behind = tier === 0 ? undefined : await sourceBehind(store.read, view);
-    if (behind) await writeBatch(store, FOLLOWED_AT_ONCE, (tx, count) => follow(tx, view, behind, count));
+    const behind = tier === 0 ? [] : await behindOf(view, changes);
+    if (behind.length > 0)
+      await writeBatch(store, FOLLOWED_AT_ONCE, (tx, count) => follow(tx, view, behind, count));
     else if (tier === undefined) return false;
     else {
       if (needsSupport(view.filter))
@@ -67,8 +88,9 @@ export function createViews({ store, mappings, clock, logger, definitions }: Vie
     // Views take turns, so that filling one does not hold up another's withdrawals.
     let busy = true;
     for (let turn = 0; busy && turn < TURNS_UNDER_ONE_READING; turn++) {
+      const changes = await lastChanges(store.read);
       busy = false;
-      for (const view of views) busy = (!signal?.aborted && (await step(view, signal))) || busy;
+      for (const view of views) busy = (!signal?.aborted && (await step(view, changes, signal))) || busy;
     }
     return busy;
   }

@@ -16,7 +16,7 @@ import { idsOf, indicator, report, stix, withPattern } from './objects.js';
 it('refuses more indicator values than fit in memory', () => {
   const list = Array.from({ length: 40_001 }, (_, n) => `'${n.toString(36)}'`).join();
   const objects = Array(10).fill(withPattern(`[file:name IN (${list})]`));
-  expect(() => checkObjects(loadMappings(), { objects, exactJson: new Map() }, 0)).toThrow(
+  return expect(checkObjects(loadMappings(), { objects, exactJson: new Map() }, 0)).rejects.toThrow(
     /400000 indicator values/,
   );
 });

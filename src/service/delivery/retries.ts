@@ -46,7 +46,7 @@ async function readmit(
     now,
     quietMs: batchQuietMs,
   };
-  const checked = checkObjects(mappings, readEnvelope(Buffer.from(failure.objects)), now);
+  const checked = await checkObjects(mappings, readEnvelope(Buffer.from(failure.objects)), now);
 
   return inScope(setting, async (scope) => {
     await scope.queue.load([failure.outbox]);

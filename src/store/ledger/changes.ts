@@ -46,11 +46,23 @@ export async function changesAfter(
 
 /** The date of the last of those changes, or 0. */
 export async function lastChange(db: Db, collection: number): Promise<number> {
-  const departure = 'coalesce((select max(date) from ledger_departures where collection = $1), 0)';
-  const [row] = await rawRows<{ arrival: number; departure: number }>(
-    db,
-    `select ${newestDateSql('$1')} as arrival, ${departure} as departure`,
-    [collection],
-  );
+  const [row] = await rawRows<{ arrival: number; departure: number }>(db, `select ${changeDatesSql('$1')}`, [
+    collection,
+  ]);
   return Math.max(row?.arrival ?? 0, row?.departure ?? 0);
+}
+
+/** The same for every collection, by key. */
+export async function lastChanges(db: Db): Promise<Map<number, number>> {
+  const rows = await rawRows<{ key: number; arrival: number; departure: number }>(
+    db,
+    `select key, ${changeDatesSql('key')} from collections`,
+    [],
+  );
+  return new Map(rows.map(({ key, arrival, departure }) => [key, Math.max(arrival, departure)]));
+}
+
+function changeDatesSql(collection: string): string {
+  return `${newestDateSql(collection)} as arrival,
+    coalesce((select max(date) from ledger_departures where collection = ${collection}), 0) as departure`;
 }

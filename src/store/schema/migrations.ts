@@ -11,6 +11,7 @@ import { plannerMigration } from './planner.js';
 import { pullMigration } from './pull.js';
 import { pushMigration } from './push.js';
 import { reviewMigration } from './review.js';
+import { revisionsMigration } from './revisions.js';
 import { sourcesMigration } from './sources.js';
 import { unconfirmedIdsMigration } from './unconfirmed-ids.js';
 import { valueIndexMigration } from './value-index.js';
@@ -37,4 +38,5 @@ export const MIGRATIONS: readonly Migration[] = [
   contributorsMigration,
   reviewMigration,
   listsMigration,
+  revisionsMigration,
 ];

@@ -8,6 +8,7 @@ import type { MarkingTables } from './markings.js';
 import type { PullTables } from './pull.js';
 import type { PushTables } from './push.js';
 import type { ReviewTables } from './review.js';
+import type { RevisionTables } from './revisions.js';
 import type { ValueTables } from './value-index.js';
 import type { ViewTables } from './views.js';
 
@@ -24,4 +25,5 @@ export interface Tables
     ContributorTables,
     ReviewTables,
     ListTables,
+    RevisionTables,
     ConsoleTables {}

@@ -52,12 +52,14 @@ export function detailOf(groupMessage: string, [id, version, note]: Entry): Deta
   return { id, version, message: note ? `${groupMessage} ${note}`.trim() : groupMessage };
 }
 
+/** A status that is there already gains the groups, and is complete only if both are. */
 export async function addStatus(
   tx: Db,
   status: PushTables['statuses'],
   groups: readonly Group[],
 ): Promise<void> {
-  await insertRows(tx, 'statuses', [status]);
+  const both = 'case when statuses.completed_at is not null then excluded.completed_at end';
+  await insertRows(tx, 'statuses', [status], `on conflict (id) do update set completed_at = ${both}`);
   await addGroups(tx, groups);
 }
 

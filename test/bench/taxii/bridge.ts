@@ -40,6 +40,9 @@ export async function startBridge({
     get url() {
       return server.url;
     },
+    get pid() {
+      return server.child.pid;
+    },
     location: { dataDir, databaseUrl: database?.url },
     collectionId: id,
     path: `/intel/collections/${id}/objects/`,

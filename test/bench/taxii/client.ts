@@ -41,6 +41,7 @@ export function benchClient({ url, path, token }) {
   const get = async (suffix) => (await open(suffix)).body.json();
 
   let lastStatus = '';
+  let coldPasses = 0;
 
   async function post(body) {
     const status = await (await open('', body)).body.json();
@@ -66,18 +67,20 @@ export function benchClient({ url, path, token }) {
     get,
     post,
     skim,
-    /** Pages from the start, and resolves to the number of objects. */
-    async read(pages, { parse }) {
-      let next = '';
-      for (let page = 0; page < pages; page++) {
+    /** Pages from the start, and resolves to the number of objects. A cold pass skips a few, so each of its pages is new. */
+    async read(pages, { parse, isCold = false }) {
+      let next = isCold ? await skim(`?limit=${++coldPasses}`) : '';
+      const count = isCold ? pages - 1 : pages;
+      for (let page = 0; page < count; page++) {
         const suffix = `?limit=${PAGE}${next && `&next=${encodeURIComponent(next)}`}`;
         const body = parse ? await get(suffix) : { next: await skim(suffix) };
-        if ((parse && body.objects.length !== PAGE) || (!body.next && page < pages - 1))
+        if ((parse && body.objects.length !== PAGE) || (!body.next && page < count - 1))
           throw new Error('A page is short');
         next = body.next;
       }
-      return pages * PAGE;
+      return count * PAGE;
     },
+
     /** Objects a second over some POSTs, one after another. The bodies are made beforehand. */
     postRate(posts, suffix?) {
       const bodies = Array.from({ length: posts }, () => envelope(indicators(PAGE, suffix)));

@@ -1,4 +1,4 @@
-// The bridge against OpenTAXII and a server of constant bytes: `npm run bench -- [--postgres] [--only NAME]`.
+// The bridge against OpenTAXII and a server of constant bytes: `npm run bench -- [--postgres] [--only NAME] [--measure NAME]`.
 import { parseArgs } from 'node:util';
 import { startBridge } from './bridge.js';
 import { benchClient, median, PAGE, perSecond } from './client.js';
@@ -10,6 +10,7 @@ const { values: options } = parseArgs({
     objects: { type: 'string', default: '100000' },
     runs: { type: 'string', default: '5' },
     postgres: { type: 'boolean' },
+    measure: { type: 'string', multiple: true },
     only: { type: 'string', multiple: true },
   },
 });
@@ -33,9 +34,16 @@ function sustained(work, atOnce = 1) {
   });
 }
 
+const read =
+  (options) =>
+  ({ client, name }) =>
+    sustained(() => client.read(name === 'opentaxii' ? 10 : objects / PAGE, options));
+
 const MEASURES = {
-  'read, parsed': ({ client }) => sustained(() => client.read(objects / PAGE, { parse: true })),
-  'read, not parsed': ({ client }) => sustained(() => client.read(objects / PAGE, { parse: false })),
+  'cold, parsed': read({ parse: true, isCold: true }),
+  'cold, not parsed': read({ parse: false, isCold: true }),
+  'repeated, parsed': read({ parse: true }),
+  'repeated, not parsed': read({ parse: false }),
   'empty polls': ({ client }) => sustained(() => client.emptyPoll().then(() => 1), POLLERS),
   // Last, since it adds to what is stored.
   async POST({ client, posts, delivers }) {
@@ -47,10 +55,10 @@ const MEASURES = {
 };
 
 const RATIOS = [
-  ['read, parsed', 'opentaxii'],
-  ['read, not parsed', 'constant'],
-  ['empty polls', 'opentaxii'],
-  ['POST', 'opentaxii'],
+  ...Object.keys(MEASURES)
+    .slice(0, -1)
+    .map((what) => [what, 'constant']),
+  ...['cold, parsed', 'repeated, parsed', 'empty polls', 'POST'].map((what) => [what, 'opentaxii']),
 ];
 
 const contenders = [
@@ -77,6 +85,7 @@ try {
 
   // The servers take turns in each round: a shared machine's speed drifts, by up to a half within minutes.
   for (const [what, measure] of Object.entries(MEASURES)) {
+    if (options.measure?.includes(what) === false) continue;
     console.error(`Measuring ${what}`);
     for (let round = 0; round <= runs; round++) {
       for (const each of started) {
@@ -97,7 +106,7 @@ console.table(mapValues(rates, (row) => mapValues(row, (all) => Math.round(media
 
 const ratios = {};
 for (const name of ['sqlite', 'postgres'].filter((each) => rates[each])) {
-  for (const [what, other] of RATIOS.filter(([, each]) => rates[each])) {
+  for (const [what, other] of RATIOS.filter(([what, each]) => rates[each]?.[what])) {
     const all = rates[name][what].map((rate, round) => rate / rates[other][what][round]);
     const [middle, least, most] = [median(all), Math.min(...all), Math.max(...all)].map((n) =>
       n.toPrecision(3),
