@@ -1,9 +1,11 @@
+import { randomUUID } from 'node:crypto';
 import type { Selectable } from 'kysely';
 import { z } from 'zod';
 import { TLP_LEVELS } from '../stix/tlp.js';
 import { rawRows, storable } from './batch.js';
 import { newestDateSql } from './ledger/dates.js';
 import type { CollectionRow } from './schema/core.js';
+import { writeState } from './state.js';
 import type { Db } from './store.js';
 
 /** What is in force for a collection, after the configuration and the defaults. A new field needs a default. */
@@ -29,6 +31,9 @@ export const collectionSettings = z.object({
   inherited: z.boolean().default(true),
 });
 export type CollectionSettings = z.infer<typeof collectionSettings>;
+
+/** Changes with any collection, or the enclave behind one. */
+export const COLLECTIONS_STAMP = 'collections.stamp';
 
 const REMEMBERED_SETTINGS = 1000;
 const parsedSettings = new Map<string, Readonly<CollectionSettings>>();
@@ -105,6 +110,7 @@ export async function saveCollection(tx: Db, collection: Omit<Collection, 'key'>
     .onConflict((conflict) => conflict.column('id').doUpdateSet(values))
     .returningAll()
     .executeTakeFirstOrThrow();
+  await writeState(tx, COLLECTIONS_STAMP, randomUUID());
   return toCollection(row);
 }
 

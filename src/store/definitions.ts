@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { readState, writeState } from './state.js';
 import type { Db } from './store.js';
 
-const STATE = 'settings.defined';
+export const DEFINITIONS = 'settings.defined';
 
 const entries = z.record(
   z.string(),
@@ -19,9 +19,9 @@ const definitions = z.object({ collections: entries, views: entries });
 export type Definitions = z.infer<typeof definitions>;
 
 export async function readDefinitions(db: Db): Promise<Definitions> {
-  return (await readState(db, STATE, definitions)) ?? { collections: {}, views: {} };
+  return (await readState(db, DEFINITIONS, definitions)) ?? { collections: {}, views: {} };
 }
 
 export function writeDefinitions(tx: Db, all: Definitions): Promise<void> {
-  return writeState(tx, STATE, all);
+  return writeState(tx, DEFINITIONS, all);
 }

@@ -7,9 +7,9 @@ import { lastChanges } from '../store/ledger/changes.js';
 import { lastConcealment } from '../store/publications/concealments.js';
 import type { Store } from '../store/store.js';
 import { hasDue, stalestTier, takeDue, takeStale } from '../store/views/stale.js';
+import { viewsStamp } from '../store/views/stamp.js';
 import { concealCopies } from './conceal.js';
 import { configureViews, resolveViews, type ViewDefinitions } from './configure.js';
-import type { Behind } from './follow.js';
 import { follow, sourcesBehind } from './follow.js';
 import { publish } from './publish.js';
 import { needsSupport } from './support.js';
@@ -35,19 +35,8 @@ export function createViews({ store, mappings, clock, logger, definitions }: Vie
 } {
   const told = new Set<string>();
 
-  /** What each view, by key, had before it when it was last found to have read everything. */
-  const settled = new Map<number, string>();
-
-  /** Hundreds of sources times dozens of views are too many positions to read twice a second. */
-  async function behindOf(view: View, changes: ReadonlyMap<number, number>): Promise<Behind[]> {
-    let state = JSON.stringify([view.filter, view.stamp]);
-    for (const [key, { settings }] of view.sources)
-      state += ` ${key} ${changes.get(key)} ${settings.defaultTlp} ${settings.defaultSeverity}`;
-    if (settled.get(view.collection.key) === state) return [];
-    const behind = await sourcesBehind(store.read, view, changes);
-    settled.set(view.collection.key, behind.length === 0 ? state : '');
-    return behind;
-  }
+  /** Hundreds of sources times dozens of views are too much to read twice a second, only to find nothing new. */
+  let settled: { stamp: string; keys: number[] } | undefined;
 
   /** Does one transaction's work, and says whether there was any. */
   async function step(
@@ -58,7 +47,7 @@ export function createViews({ store, mappings, clock, logger, definitions }: Vie
     const { key } = view.collection;
     const tier = await stalestTier(store.read, key);
     // What refers to other objects waits for them, rather than getting a version for each batch.
-    const behind = tier === 0 ? [] : await behindOf(view, changes);
+    const behind = tier === 0 ? [] : await sourcesBehind(store.read, view, changes);
     if (behind.length > 0)
       await writeBatch(store, FOLLOWED_AT_ONCE, (tx, count) => follow(tx, view, behind, count));
     else if (tier === undefined) return false;
@@ -76,14 +65,17 @@ export function createViews({ store, mappings, clock, logger, definitions }: Vie
   /** Works for a while under the settings as they are now, and says whether more is left. */
   async function work(signal: AbortSignal | undefined): Promise<boolean> {
     const now = clock.now();
+    const stamp = await viewsStamp(store.read);
+    if (settled?.stamp === stamp && !(await hasDue(store.read, settled.keys, now))) return false;
     await configureViews(store, definitions, now);
     const { views, problems } = await resolveViews(store.read, definitions, mappings);
     for (const problem of problems) {
       if (!told.has(problem)) logger.error(problem);
       told.add(problem);
     }
-    for (const { key } of views.map((view) => view.collection)) {
-      if (await hasDue(store.read, key, now)) await store.write((tx) => takeDue(tx, key, now));
+    const keys = views.map((view) => view.collection.key);
+    for (const key of keys) {
+      if (await hasDue(store.read, [key], now)) await store.write((tx) => takeDue(tx, key, now));
     }
     // Views take turns, so that filling one does not hold up another's withdrawals.
     let busy = true;
@@ -92,6 +84,7 @@ export function createViews({ store, mappings, clock, logger, definitions }: Vie
       busy = false;
       for (const view of views) busy = (!signal?.aborted && (await step(view, changes, signal))) || busy;
     }
+    settled = busy || signal?.aborted ? undefined : { stamp, keys };
     return busy;
   }
 

@@ -6,7 +6,7 @@ import { readState, writeState } from '../state.js';
 import type { Db } from '../store.js';
 import { accountsRevision, listAccounts } from './accounts.js';
 
-const STAMP = 'contributors.stamp';
+export const CONTRIBUTORS_STAMP = 'contributors.stamp';
 
 /** An account, present or removed, as what it pushed is weighed and attributed. */
 export interface Contributor {
@@ -54,11 +54,11 @@ export function organisationOf(contributors: Contributors, account: string): str
 
 /** Changes when what an account has pushed must be weighed again. */
 export async function contributorsStamp(db: Db): Promise<string> {
-  return (await readState(db, STAMP, z.string())) ?? '';
+  return (await readState(db, CONTRIBUTORS_STAMP, z.string())) ?? '';
 }
 
 export async function reweighContributor(tx: Db, account: string): Promise<void> {
-  await writeState(tx, STAMP, randomUUID());
+  await writeState(tx, CONTRIBUTORS_STAMP, randomUUID());
   await markDirty(tx, await reportsWrittenFor(tx, account), 'local');
 }
 

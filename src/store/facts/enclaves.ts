@@ -1,5 +1,7 @@
+import { randomUUID } from 'node:crypto';
 import { upsertRows } from '../batch.js';
-import { type Collection, listCollections } from '../collections.js';
+import { COLLECTIONS_STAMP, type Collection, listCollections } from '../collections.js';
+import { writeState } from '../state.js';
 import type { Db } from '../store.js';
 
 /** An enclave that the bridge has met, with the collection that serves it. */
@@ -52,4 +54,5 @@ export async function saveEnclave(tx: Db, enclave: KnownEnclave): Promise<void> 
     fingerprint: enclave.fingerprint,
   };
   await upsertRows(tx, 'enclaves', ['collection'], [row]);
+  await writeState(tx, COLLECTIONS_STAMP, randomUUID());
 }

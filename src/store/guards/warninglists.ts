@@ -9,7 +9,7 @@ import type { GuardTables, WarninglistRow } from '../schema/guards.js';
 import { readState, writeState } from '../state.js';
 import type { Db } from '../store.js';
 
-const STAMP = 'warninglists.stamp';
+export const WARNINGLISTS_STAMP = 'warninglists.stamp';
 
 export type ListHead = Omit<WarninglistRow, 'content' | 'lines'>;
 export type Exception = GuardTables['guard_exceptions'];
@@ -19,7 +19,7 @@ let last: { stamp: string; lists: Warninglists } | undefined;
 let entriesByDigest = new Map<string, ListEntries>();
 
 export async function loadWarninglists(db: Db): Promise<Warninglists> {
-  const stamp = await readState(db, STAMP, z.string());
+  const stamp = await readState(db, WARNINGLISTS_STAMP, z.string());
   if (stamp === undefined) return NO_WARNINGLISTS;
   if (last?.stamp === stamp) return last.lists;
   const lists: Warninglist[] = [];
@@ -95,5 +95,5 @@ export function deleteExceptions(tx: Db, keys: readonly string[]): Promise<void>
 
 async function changing(tx: Db, change: () => Promise<unknown>): Promise<void> {
   await change();
-  await writeState(tx, STAMP, randomUUID());
+  await writeState(tx, WARNINGLISTS_STAMP, randomUUID());
 }

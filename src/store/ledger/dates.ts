@@ -3,7 +3,7 @@ import { rawRows } from '../batch.js';
 import { readState, writeState } from '../state.js';
 import type { Db } from '../store.js';
 
-const LAST_DATE = 'ledger.last-date';
+export const LAST_DATE = 'ledger.last-date';
 
 // A hundred rows a millisecond: a client that cuts its date to milliseconds still advances on pages of 100.
 const STEP_MICROSECONDS = 10;

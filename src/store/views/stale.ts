@@ -35,8 +35,12 @@ export function markDue(tx: Db, rows: readonly ViewTables['view_due'][]): Promis
   return insertRows(tx, 'view_due', rows, 'on conflict do nothing');
 }
 
-export async function hasDue(db: Db, view: number, now: number): Promise<boolean> {
-  const due = db.selectFrom('view_due').select('subject').where('view', '=', view).where('due_at', '<=', now);
+export async function hasDue(db: Db, views: readonly number[], now: number): Promise<boolean> {
+  const due = db
+    .selectFrom('view_due')
+    .select('subject')
+    .where(oneOf(db, 'view', views))
+    .where('due_at', '<=', now);
   return (await due.limit(1).executeTakeFirst()) !== undefined;
 }
 

@@ -61,7 +61,8 @@ if (only !== 'post') {
         for (const view of views) await addView(context, view, { from: '*' });
         await everywhere((text) => text.split('\n').length > ENCLAVES);
       });
-      await setTimeout(10_000);
+      // Their reports follow.
+      await setTimeout(20_000);
       const before = cpuOf(bridge);
       // Long enough to hold a whole sync cycle.
       await setTimeout(60_000);
