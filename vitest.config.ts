@@ -10,7 +10,7 @@ const SLOW = [
   'test/push/chaos.test.ts',
   'test/operations/missing-database.test.ts',
   'test/serve/serve.test.ts',
-  'test/push/echo.test.ts',
+  'test/push/{echo,parts}.test.ts',
   'test/pull/oddities.test.ts',
 ];
 

@@ -2,7 +2,7 @@ import { isIP } from 'node:net';
 import type { Request } from 'express';
 import ipaddr from 'ipaddr.js';
 
-type Suppression = [ipaddr.IPv4 | ipaddr.IPv6, number];
+type Block = [ipaddr.IPv4 | ipaddr.IPv6, number];
 
 /** The client's address, as the trusted proxies report it. */
 export function addressOf(request: Request): string {
@@ -28,7 +28,7 @@ export function canonicalBlock(text: string): string | undefined {
 /** A test for membership in canonical blocks. With no blocks it admits every address. */
 export function allowlistOf(blocks: readonly string[]): (address: string) => boolean {
   if (blocks.length === 0) return () => true;
-  const parsed = blocks.map((block): Suppression => ipaddr.parseCIDR(block));
+  const parsed = blocks.map((block): Block => ipaddr.parseCIDR(block));
   return (text) => {
     if (!ipaddr.isValid(text)) return false;
     const address = ipaddr.process(text);

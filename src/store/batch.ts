@@ -21,6 +21,9 @@ export async function rawRows<Row>(
   return (await db.executeQuery<Row>(CompiledQuery.raw(query, parameters))).rows;
 }
 
+/** Begins a query that PostgreSQL should plan once for each connection, since that takes longer than running it. */
+export const PLANNED_ONCE = '/* planned once */';
+
 /** `column in (values)` with one parameter, so the list may be empty or of any length. */
 export function oneOf(db: Db, column: string, values: readonly (string | number)[]): RawBuilder<SqlBool> {
   return isPostgres(db)

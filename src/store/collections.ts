@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Selectable } from 'kysely';
 import { z } from 'zod';
 import { TLP_LEVELS } from '../stix/tlp.js';
-import { rawRows, storable } from './batch.js';
+import { PLANNED_ONCE, rawRows, storable } from './batch.js';
 import { newestDateSql } from './ledger/dates.js';
 import type { CollectionRow } from './schema/core.js';
 import { writeState } from './state.js';
@@ -65,8 +65,10 @@ export async function findCollection(db: Db, idOrAlias: string): Promise<Collect
   return (await findCollectionHead(db, idOrAlias))?.collection;
 }
 
-const HEAD = `
-  select *, ${newestDateSql('key')} as newest,
+// The columns are named, since a later release may add one while this one still serves.
+const HEAD = `${PLANNED_ONCE}
+  select key, id, alias, title, description, kind, enclave_id, enclave_type, upstream_read, upstream_create,
+    upstream_update, exposed, settings, ${newestDateSql('key')} as newest,
     coalesce((select revision from ledger_revisions where collection = key), 0) as revision
   from collections where $1 in (id, lower(alias))`;
 

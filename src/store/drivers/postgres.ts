@@ -1,6 +1,8 @@
+import { hash } from 'node:crypto';
 import type { Socket } from 'node:net';
 import { CompiledQuery, Kysely, PostgresDialect, sql } from 'kysely';
 import pg from 'pg';
+import { PLANNED_ONCE } from '../batch.js';
 import type { Db, Store } from '../store.js';
 import { connect, poolConfig, SILENCE_MS } from './postgres-connection.js';
 
@@ -28,6 +30,7 @@ export function openPostgresStore(
     // A broken connection fails the query that meets it, and the pool replaces it. Unheard, the event ends the process.
     pool.on('error', () => undefined);
     pool.on('connect', (client) => client.on('error', () => undefined));
+    pool.on('connect', namePlannedQueries);
     if (patienceMs) dropSilentConnections(pool, patienceMs);
     return pool;
   }
@@ -78,6 +81,15 @@ async function endFrozenWriter(db: Db, silenceMs: number): Promise<void> {
     where locktype = 'advisory' and granted and (classid::bigint << 32 | objid::bigint) = ${WRITE_LOCK}
       and datname = current_database() and state = 'active' and wait_event_type = 'Client'
       and state_change < now() - make_interval(secs => ${silenceMs / 1000})`.execute(db);
+}
+
+/** Kysely has no way to name a statement, which is what makes the driver prepare it. */
+function namePlannedQueries(client: pg.PoolClient): void {
+  const query = client.query.bind(client);
+  Object.assign(client, {
+    query: (text: string, values: unknown[]) =>
+      text.startsWith(PLANNED_ONCE) ? query({ name: hash('sha1', text), text, values }) : query(text, values),
+  });
 }
 
 function dropSilentConnections(pool: pg.Pool, patienceMs: number): void {
