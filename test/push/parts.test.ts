@@ -30,13 +30,14 @@ test('a large POST lets a withdrawal in midway, has one status, and reaches the 
   const scene = await valuesScene({ views: {} });
   const names = domains(3100);
   const member = address('203.0.113.1');
-  const posting = scene.partner.post('alpha', [
-    ...wordy(names),
-    member,
-    report([member]),
-    { type: 'indicator' },
-  ]);
-  const stored = async (name) => (await scene.partner.objects('alpha', { 'match[value]': name })).length;
+  const sent = wordy(names);
+  const posting = scene.partner.post('alpha', [...sent, member, report([member]), { type: 'indicator' }]);
+  const stored = async (name) =>
+    (
+      await scene.partner.objects('alpha', {
+        'match[id]': sent.find(({ pattern }) => pattern.includes(name)).id,
+      })
+    ).length;
   await vi.waitUntil(
     async () => (await scene.partner.get('/intel/collections/alpha/objects/', { limit: 1 })).body.objects,
     { interval: 1, timeout: 60_000 },
@@ -50,10 +51,10 @@ test('a large POST lets a withdrawal in midway, has one status, and reaches the 
   await scene.bridge.duties.delivery.run();
   expect(await scene.partner.status(id)).toMatchObject({ status: 'complete', success_count: 3102 });
   await scene.hub.settled();
-  const sent = (await scene.analyst.reports(scene.ids[0]))
+  const held = (await scene.analyst.reports(scene.ids[0]))
     .flatMap(({ values }) => values)
     .filter((value) => value !== names.at(-1));
-  expect(sent.sort()).toEqual(['203.0.113.1', ...names.slice(0, -1)].sort());
+  expect(held.sort()).toEqual(['203.0.113.1', ...names.slice(0, -1)].sort());
 });
 
 test('when a later part passes a limit, the status says what was stored and what was not', async () => {

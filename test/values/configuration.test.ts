@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { DAY } from '../../src/clock/duration.js';
 import { addCollection, setCollection } from '../../src/operations/collections.js';
 import { addView, removeView, setView } from '../../src/operations/views.js';
 import { auditOf } from '../access/fixture.js';
@@ -30,6 +31,7 @@ test('a view that is behind still learns of a removal after retention has run', 
   await scene.settle();
   await scene.partner.call('DELETE', `/intel/collections/local/objects/${object.id}/`);
   const { duties, store } = scene.bridge;
+  scene.clock.advance(DAY);
   await duties.retention.run();
   await duties.views.run();
   expect(await scene.live('all')).toEqual([]);

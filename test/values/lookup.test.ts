@@ -194,6 +194,8 @@ test('match[value] and match[name] find the same whether or not the index has re
   expect(await counts()).toEqual([4, 2, 4]);
   // Only the index leads to what it has reached.
   await scene.bridge.store.write((tx) => tx.deleteFrom('ledger_values').execute());
+  // So that no page of before is shared.
+  await scene.partner.post('local', [revise(revise(malware), { name: 'Other' })]);
   expect(await counts()).toEqual([0, 0, 0]);
 });
 
