@@ -35,3 +35,8 @@ export function isPublicSuffix(name: string): boolean {
   const sibling = name.replace(/^[^.]*/, 'any-label');
   return !isPrivate || publicSuffixOf(sibling) !== sibling;
 }
+
+/** The name that one owner registered: `example.co.uk` for any host beneath it. */
+export function registeredNameOf(host: string): string {
+  return parse(host.toLowerCase(), WITH_PRIVATE).domain ?? host.toLowerCase();
+}

@@ -13,7 +13,10 @@ const INTERNAL_RANGES = new Set([
 
 /** An IP address or CIDR block. */
 export function address(text: string): Entity | undefined {
-  const [, host, prefix] = /^([\da-f:.]{2,45})(?:\/(\d{1,3}))?$/i.exec(text) ?? [];
+  const [, written, prefix] = /^([\da-f:.]{2,45})(?:\/(\d{1,3}))?$/i.exec(text) ?? [];
+  // Lists pad octets to three digits to make them sort. "1.02.3.4" is a version.
+  const host =
+    written && /^\d{3}(?:\.\d{3}){3}$/.test(written) ? written.split('.').map(Number).join('.') : written;
   // Node's test is strict where ipaddr.js would also take "1.2", octal and hex.
   const family = isIP(host ?? '');
   if (!host || !family || !ipaddr.isValid(host)) return undefined;

@@ -1,9 +1,10 @@
+import { hasFileExtension, isLikelierFile } from '../../values/lookalikes.js';
 import { DEFANGED_DOT, refangProse, restoreDots } from '../../values/prose.js';
 import { hasKnownSuffix } from '../../values/suffixes.js';
 import { address } from './addresses.js';
 import { bitcoinAddress } from './bitcoin.js';
 import type { Entity, EntityType } from './entity.js';
-import { hasFileExtension, REGISTRY_ROOT, readsAsSentence, WINDOWS_ROOT } from './files.js';
+import { REGISTRY_ROOT, readsAsSentence, WINDOWS_ROOT } from './files.js';
 import { emailAddress, isHostShaped, LONGEST_VALUE, splitUrl } from './names.js';
 
 const HASH_TYPES: Readonly<Record<number, EntityType>> = { 32: 'MD5', 40: 'SHA1', 64: 'SHA256' };
@@ -46,28 +47,12 @@ function location(text: string, defanged: boolean, alone: boolean): Entity | und
   const numeric = address(url.host);
   if (!numeric) {
     if (!isHostShaped(url.host) || !hasKnownSuffix(url.host, alone || defanged)) return undefined;
-    // "the end.It began" and "System.IO" are not hosts.
-    if (
-      !alone &&
-      !defanged &&
-      /\p{Ll}.*\.\p{Lu}[^.]*$/u.test(url.host) &&
-      !/\.(?:com|net|org)$/i.test(url.host)
-    ) {
-      return undefined;
-    }
     if (text === url.host && !defanged && isLikelierFile(text)) return undefined;
   }
   // Two addresses with a slash between them are a list.
   if (numeric && address(text.slice(url.host.length + 1))) return undefined;
   if (url.hasPath) return { type: 'URL', value: url.value };
   return numeric ?? { type: 'DOMAIN', value: url.host.toLowerCase() };
-}
-
-/** For names such as "evil.zip", whose extension is also a top-level domain. */
-function isLikelierFile(name: string): boolean {
-  return (
-    hasFileExtension(name) && !/^(?:www|mail|cdn|api|ns\d?)\.|\.(?:com|net|org|edu|gov)\.\w+$/i.test(name)
-  );
 }
 
 function fileName(text: string, alone: boolean): Entity | undefined {
@@ -83,7 +68,7 @@ export function classify(line: string): Entity | undefined {
   // A URL that nobody defanged keeps whatever looks like defanging in its path.
   const marked = /^(?:https?|ftp):\/\/[\w.:-]{1,260}\/\S*$/i.test(written) ? written : refangProse(written);
   const text = restoreDots(marked);
-  if (WHOLE_PHONE.test(text)) return phoneNumber(text);
+  if (WHOLE_PHONE.test(text) && !address(text.slice(1))) return phoneNumber(text);
   const rooted = rootedValue(text);
   if (rooted) return rooted;
   if (/\s/.test(text)) return spacedValue(text);
@@ -103,7 +88,14 @@ function rootedValue(text: string): Entity | undefined {
   if (!isKey && !WINDOWS_PATH.test(text) && !/^~?\/[\w.][^/]*\/[^/]/.test(text)) return undefined;
   const segments = text.split(isKey || text.includes('\\') ? '\\' : '/');
   const isProse = segments.some((segment, index) => index > 0 && readsAsSentence(`_${segment}`));
-  if (isProse || holdsValue(text.split(/\s+/).slice(1, -1)) || / [A-Z]:\\| HK\w+\\|:\/\//.test(text))
+  // A command line, or a path with a remark after it.
+  const goesOn = /\.\w{2,4} (?![^\\]*\.\w{2,4}$)|\.exe | [/-]\w| [=–] |[`|]/i.test(text);
+  if (
+    isProse ||
+    goesOn ||
+    holdsValue(text.split(/\s+/).slice(1, -1)) ||
+    / [A-Z]:\\| HK\w+\\|:\/\//.test(text)
+  )
     return undefined;
   return { type: isKey ? 'REGISTRY_KEY' : 'SOFTWARE', value: text };
 }

@@ -3,8 +3,8 @@ import type { HubDb } from '../db/database.js';
 import { classify } from '../extraction/classify.js';
 import type { Entity } from '../extraction/entity.js';
 import { malwareDictionary } from '../extraction/extract.js';
+import type { MalwareNames } from '../extraction/find.js';
 import { LONGEST_VALUE } from '../extraction/names.js';
-import type { MalwareNames } from '../extraction/prose.js';
 
 const dictionaries = new WeakMap<HubDb, { state: string; names: MalwareNames }>();
 
