@@ -32,6 +32,7 @@ import type { Change } from './scope.js';
 import { defaultRank, type Scope } from './scope.js';
 import type { Outcome } from './status.js';
 import { type Fate, failed, succeeded, waiting } from './status.js';
+import { whyUnsent } from './unsent.js';
 import { checkWorkload } from './workload.js';
 
 /** What is in force for values. */
@@ -277,5 +278,5 @@ function fateOf(
   if (isContainer(object.type)) return succeeded(MESSAGE.repeat);
   if (isRepublished(scope.collection)) return succeeded(MESSAGE.notRepublished);
   if (object.type !== 'indicator') return succeeded(MESSAGE.noEquivalent);
-  return succeeded(object.revoked === true ? MESSAGE.inactive : MESSAGE.noValues);
+  return succeeded(whyUnsent(scope.mappings, object));
 }

@@ -11,6 +11,9 @@ export const MESSAGE = {
   local: 'Kept; this collection has no enclave behind it, so nothing is sent.',
   noEquivalent: 'Kept and served; the service has no equivalent.',
   noValues: 'Kept and served; it has no value that means something alone, so the service has no equivalent.',
+  otherLanguage:
+    'Kept and served; its pattern is not in the STIX language, so the service has no equivalent.',
+  noSuchType: 'Kept and served; the service has no type for what its pattern tests.',
   notRepublished: 'The service has no equivalent, and this collection serves only what the service holds.',
   inactive: 'Kept; a revoked or benign object gives the service nothing.',
   observed: 'Kept; it is part of an observation and not an indicator, so it is not sent to the service.',

@@ -26,6 +26,8 @@ import { ANY_TITLE, titleKey } from './match-fields.js';
 const VERSIONS_AT_ONCE = 4000;
 /** A value takes a dozen bytes of a pattern and a row of the index, so this bounds the time under the write lock. */
 const BYTES_AT_ONCE = 2 ** 20;
+/** Raise it when the code reads other values from the same patterns, so that the index is made again. */
+const RULES = 2;
 const MOST_MEMBERS = 100_000;
 const LONGEST_TITLE = 200;
 const LONGEST_TEXT = 8192;
@@ -85,7 +87,7 @@ export async function indexedUpTo(db: Db): Promise<number> {
 }
 
 function fingerprintOf({ indicatorTypes }: Mappings): string {
-  return hash('sha256', JSON.stringify(indicatorTypes));
+  return hash('sha256', JSON.stringify([RULES, indicatorTypes]));
 }
 
 async function indexNext(tx: Db, mappings: Mappings): Promise<{ date: number; count: number }> {

@@ -46,7 +46,9 @@ function location(text: string, defanged: boolean, alone: boolean): Entity | und
   if (url.hasScheme) return { type: 'URL', value: url.value };
   const numeric = address(url.host);
   if (!numeric) {
-    if (!isHostShaped(url.host) || !hasKnownSuffix(url.host, alone || defanged)) return undefined;
+    const isMeant = alone && defanged && !hasFileExtension(url.host);
+    if (!isHostShaped(url.host) || !(isMeant || hasKnownSuffix(url.host, alone || defanged)))
+      return undefined;
     if (text === url.host && !defanged && isLikelierFile(text)) return undefined;
   }
   // Two addresses with a slash between them are a list.

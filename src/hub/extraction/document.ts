@@ -1,6 +1,7 @@
-import { classify } from './classify.js';
 import { joinWrapped } from './decode.js';
 import type { Entity } from './entity.js';
+import { readLine } from './find.js';
+import { STEP } from './lines.js';
 
 // The first stage, for a whole text: a mail or a page becomes what its reader sees.
 
@@ -83,6 +84,6 @@ function endOfDocument(text: string, start: number): number {
   const gap = text.lastIndexOf('\n\n');
   const hasBody = gap > start + text.slice(start).search(/\n\r?\n/);
   const isValue = (line: string): boolean =>
-    !/=3D|=\r?$/.test(line) && !!classify(line.replace(/^(?:Domain|File name): |^"|"$/g, ''));
+    !/=3D|=\r?$/.test(line) && line.length < STEP && readLine(line, true, new Map()).isBare;
   return hasBody && text.slice(gap).trim().split('\n', 2001).every(isValue) ? gap : text.length;
 }

@@ -56,7 +56,7 @@ const INSIDE_WORD = /[=:/\\'&]|\.{2,}|(?<=[.\ue000]\d{1,3})-(?=\d{1,3}[.\ue000])
 
 /** Decodes and refangs a line, and finds its candidates. `isWhole` is false for a part of a very long one. */
 export function readLine(written: string, isWhole: boolean, malware: MalwareNames): Line {
-  const exact = isWhole ? exactUrl(written.trim()) : undefined;
+  const exact = isWhole ? exactValue(written.trim()) : undefined;
   const decoded = exact ? written : decodeLine(written);
   const text = exact ? written : refangProse(decoded);
   const whole = exact ?? (isWhole ? wholeValue(text) : undefined);
@@ -73,12 +73,14 @@ export function readLine(written: string, isWhole: boolean, malware: MalwareName
   return { text, candidates, isBare: isWhole && !!first && first.end - first.start === text.trim().length };
 }
 
-/** Quotes around a whole line say where its URL ends, whatever it holds. */
-function exactUrl(line: string): Entity | undefined {
+/** Quotes say where a value ends, whatever it holds. Delivery writes them around one that would be misread. */
+function exactValue(line: string): Entity | undefined {
+  const [, name] = /^File name: "([^"]{1,1024})"$/.exec(line) ?? [];
+  if (name) return { type: 'SOFTWARE', value: restoreDots(refangProse(name)) };
   const isQuoted =
-    /^"(?:[a-z]{2,10}:\/\/|[\w.:-]{4,260}\/).*"$/i.test(line) && !/"\s*[,;:|\t]\s*"|\\/.test(line);
-  const entity = isQuoted && !/\s/.test(line) ? classify(line.slice(1, -1)) : undefined;
-  return entity?.type === 'URL' ? entity : undefined;
+    /^"(?:[a-z]{2,10}:\/\/|[\w.:-]{4,260}\/)\S*"$/i.test(line) && !/"[,;:|]"|\\|,h..ps?[:[]/.test(line);
+  const entity = isQuoted ? classify(line.slice(1, -1)) : undefined;
+  return entity?.type === 'URL' && unwrap(entity.value)[0] === entity.value ? entity : undefined;
 }
 
 /** What can be told only from a whole line: a name with spaces in it, or with an ending that no list has. */

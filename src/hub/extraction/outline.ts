@@ -9,7 +9,7 @@ export class Outline {
   /** The line above, unless it is blank. */
   previous = '';
   #heading = '';
-  #hasEntries = false;
+  #endsAtGap = false;
   #columns: { separator: string; names: string[] } | undefined;
   #cells: { line: Line; ends: number[] } | undefined;
 
@@ -18,14 +18,14 @@ export class Outline {
     if (!isAfterGap) return;
     this.previous = '';
     // The bridge appends a report's values after a blank line, and the text's last heading is not theirs.
-    if (this.#hasEntries && isBare) this.#heading = '';
+    if (this.#endsAtGap && isBare) this.#heading = '';
   }
 
   leave({ text, candidates }: Line): void {
     if (RULE.test(text)) return;
-    this.previous = text.slice(-200);
     const hasValues = candidates.some(({ type }) => type !== 'MALWARE' && type !== 'CVE');
-    this.#hasEntries = true;
+    this.previous = hasValues ? '' : text.slice(-200);
+    this.#endsAtGap = true;
     if (hasValues || text.length > 1000) return;
     const separator = SEPARATORS.find((each) => text.includes(each));
     const names = separator ? text.split(separator) : [];
@@ -37,7 +37,8 @@ export class Outline {
       (isShort(text) && !/^\s*(?:[-*•] |\[?\d)/.test(text)) ||
       /:\s*$/.test(text)
     ) {
-      [this.#heading, this.#hasEntries] = [plain(text.slice(-80)), false];
+      this.#heading = plain(text.slice(-80));
+      this.#endsAtGap = !MARKED_HEADING.test(text) && !/:\s*$/.test(text);
       if (MARKED_HEADING.test(text)) this.#columns = undefined;
     } else if (text.length > 120) this.#heading = '';
   }

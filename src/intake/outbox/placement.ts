@@ -12,6 +12,7 @@ import type { Wait } from '../../store/statuses/statuses.js';
 import { MESSAGE } from '../messages.js';
 import type { Change, Scope } from '../scope.js';
 import { type Fate, succeeded, waiting } from '../status.js';
+import { whyUnsent } from '../unsent.js';
 import { batchesOf, waitOnAny } from './carriers.js';
 import { trackObservations } from './observations.js';
 
@@ -90,7 +91,7 @@ export function valueRow(
 }
 
 async function place(
-  { collection, queue }: Scope,
+  { collection, queue, mappings }: Scope,
   change: Change,
   { earlier, reports, observed }: Circumstances,
   rows: NewPushedValue[],
@@ -129,7 +130,10 @@ async function place(
     const wait = earlier.length > 0 && waitOnAny(carrier ? [carrier] : rewritten, 'withdraw');
     if (wait) return waiting(wait);
     if (observed) return succeeded(MESSAGE.observed);
-    return succeeded(left.length + reports.length > 0 ? MESSAGE.cannotWithdraw : MESSAGE.inactive);
+    if (left.length + reports.length > 0) return succeeded(MESSAGE.cannotWithdraw);
+    return succeeded(
+      change.object?.type === 'indicator' ? whyUnsent(mappings, change.object) : MESSAGE.inactive,
+    );
   }
   if (carrier) return waiting(queue.touch(carrier));
   const wait = waitOnAny(queue.get(batchesOf(kept)), 'send') ?? waitOnAny(rewritten, 'withdraw');

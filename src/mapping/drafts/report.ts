@@ -6,6 +6,7 @@ import { defang } from '../../values/fang.js';
 import type { Mappings } from '../tables/mappings.js';
 import { submissionFields } from '../values/report-fields.js';
 import type { DraftValue } from './parts.js';
+import { lineOf } from './spelling.js';
 
 const MAX_TITLE_LENGTH = 240;
 const NOTHING_LEFT = 'What this report held was withdrawn by its author.';
@@ -52,7 +53,7 @@ export function draftReport(mappings: Mappings, container: StixObject, values: r
   return {
     title: titleOf(title),
     text,
-    values: byKey(values.filter(({ value }) => !lines.has(value.toLowerCase()))),
+    values: byKey(values.filter((value) => !lines.has(lineOf(value).toLowerCase()))),
     ...(timeBegan !== undefined && { timeBegan: Date.parse(timeBegan) }),
     ...(externalUrl !== undefined && { externalUrl }),
   };
@@ -85,7 +86,10 @@ export function partBody(
   keys: readonly string[],
   otherwise = NOTHING_LEFT,
 ): string {
-  const lines = keys.map((key) => draft.values.get(key)?.value).join('\n');
+  const lines = keys
+    .flatMap((key) => draft.values.get(key) ?? [])
+    .map(lineOf)
+    .join('\n');
   return [text.trim(), lines].filter(Boolean).join('\n\n') || otherwise;
 }
 

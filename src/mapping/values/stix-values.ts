@@ -13,6 +13,14 @@ interface Term {
   readonly decisive: boolean;
 }
 
+const PARTS_OF_HOST = [
+  ['name', /^(?:domain-name|hostname|x-opencti-hostname):value$/],
+  ['address', /^ipv[46]-addr:value$/],
+  ['resolution', /^domain-name:resolves_to_refs\.[^.]+\.value$/],
+  ['port', /^network-traffic:(?:(?:dst|src)_port|protocols\.[^.]+)$/],
+] as const;
+const WITH_PORT = /^(?:\[([\da-f:.]+)\]|([^:|]+))[:|]\d{1,5}$/i;
+
 const COMMON_PROPERTY =
   /^(?:type|id|spec_version|defanged|object_marking_refs|granular_markings|extensions|created|modified|created_by_ref|labels|x_.*)$/;
 
@@ -68,7 +76,8 @@ function findIn(mappings: Mappings, node: Pattern | Test): Term[] {
     case 'followedby': {
       const conditions = [...node.operands].filter((operand) => !namesTypeOfReference(operand));
       const found = conditions.flatMap((operand) => findIn(mappings, operand));
-      return conditions.length === 1 && node.kind === 'and' ? found : decisiveAmong(found);
+      const isOne = node.kind === 'and' && (conditions.length === 1 || describesOneHost(conditions, found));
+      return isOne ? found : decisiveAmong(found);
     }
     case 'in':
       return node.negated ? [] : node.values.flatMap((value) => findAt(mappings, node.path, value));
@@ -89,6 +98,19 @@ function namesTypeOfReference(node: Pattern | Test): boolean {
   return node.path.steps.length === 2 && /^(?:src|dst)_ref,type$/.test(node.path.steps.join());
 }
 
+/** Whether tests that are joined by AND only give a host's port or address, as MISP's `ip-dst|port` and `domain|ip` do. */
+function describesOneHost(conditions: readonly (Pattern | Test)[], found: readonly Term[]): boolean {
+  const kinds = conditions.map((node) => {
+    if (node.kind !== 'in' && !(node.kind === 'comparison' && node.operator === '=')) return undefined;
+    const path = `${node.path.objectType}:${node.path.steps.join('.')}`;
+    return node.negated ? undefined : PARTS_OF_HOST.find(([, paths]) => paths.test(path))?.[0];
+  });
+  const count = (kind: string): number => kinds.filter((each) => each === kind).length;
+  // Two names or two addresses may be the two ends of a connection, and a block only narrows a port.
+  const isSingle = count('name') <= 1 && count('address') <= 1;
+  return isSingle && !kinds.includes(undefined) && found.every(({ value }) => !value.value.includes('/'));
+}
+
 /** A test of both ends of a connection names a victim too, and does not say which end that is. */
 function decisiveAmong(terms: readonly Term[]): Term[] {
   const isAt = (end: string, { path }: Term): boolean => path.steps[0] === end;
@@ -102,7 +124,9 @@ export function findAt(mappings: Mappings, path: ObjectPath, { kind, text }: Con
     const value = typedValue(type, text);
     if (value) return [{ value, path, decisive }];
   }
-  return [];
+  // Feeds write a port after an address, where STIX has no room for one.
+  const [, inBrackets, host = inBrackets] = (path.steps.at(-1) === 'value' && WITH_PORT.exec(text)) || [];
+  return host === undefined ? [] : findAt(mappings, path, { kind, text: host });
 }
 
 export function valuesOfObservable(mappings: Mappings, object: StixObject): TypedValue[] {
