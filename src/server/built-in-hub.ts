@@ -1,10 +1,11 @@
 import type { Router } from 'express';
 import type { Logger } from 'pino';
 import type { Clock } from '../clock/clock.js';
-import { enclavesStamp } from '../hub/admin/enclaves.js';
 import { addBridgeSecret, removeSecret } from '../hub/admin/users.js';
+import { changesAfter, lastChange } from '../hub/changes.js';
 import { openHub } from '../hub/hub.js';
 import { seedSample } from '../hub/sample/seed.js';
+import type { ChangeLog } from './engine/hub-watch.js';
 
 export interface BuiltInHub {
   /** To be mounted at the root, before any body parser. */
@@ -14,8 +15,7 @@ export interface BuiltInHub {
   readonly secret: string;
   /** Whether this start created the sample enclaves. */
   readonly seeded: boolean;
-  /** Changes when an enclave is added, renamed or removed, which a command may do from another process. */
-  enclavesStamp(): string;
+  readonly changeLog: ChangeLog;
   close(): Promise<void>;
 }
 
@@ -35,7 +35,7 @@ export async function openBuiltInHub(options: {
     key: apiKey,
     secret: apiSecret,
     seeded,
-    enclavesStamp: () => enclavesStamp(hub.db),
+    changeLog: { last: () => lastChange(hub.db), after: (from, upTo) => changesAfter(hub.db, from, upTo) },
     async close(): Promise<void> {
       try {
         removeSecret(hub.db, apiSecret);

@@ -5,12 +5,13 @@ import type { Clock } from '../clock/clock.js';
 import { configuredUpstream } from '../config/settings/upstream.js';
 import type { Settings } from '../config/table.js';
 import type { UpstreamOptions } from '../service/client/client.js';
+import type { ChangeLog } from './engine/hub-watch.js';
 
 /** Where the service is, and how to log in to it. Spread it into the options of `connectUpstream`. */
 export interface Link extends Pick<UpstreamOptions, 'url' | 'key' | 'secret' | 'rate' | 'env'> {
   readonly builtIn: boolean;
   /** The built-in hub's. */
-  readonly enclavesStamp?: () => string;
+  readonly changeLog?: ChangeLog;
   close(): Promise<void>;
 }
 
@@ -36,7 +37,7 @@ export async function openLink(settings: Settings, parts: { clock: Clock; logger
     // No proxy could reach it.
     env: {},
     builtIn: true,
-    enclavesStamp: hub.enclavesStamp,
+    changeLog: hub.changeLog,
     async close(): Promise<void> {
       server.close().closeAllConnections();
       await hub.close();

@@ -5,6 +5,7 @@ import { hubAction } from './action.js';
 import { hubAuditCommand } from './audit.js';
 import { companyCommand, quotaCommand } from './companies.js';
 import { enclaveCommand } from './enclaves.js';
+import { hubReportCommand } from './reread.js';
 import { hubServeCommand } from './serve.js';
 import { sourceCommand } from './sources.js';
 import { malwareCommand, redactionCommand } from './terms.js';
@@ -21,6 +22,7 @@ export function hubCommand(): Command {
     .addCommand(redactionCommand())
     .addCommand(malwareCommand())
     .addCommand(sourceCommand())
+    .addCommand(hubReportCommand())
     .addCommand(noteCommand())
     .addCommand(hubAuditCommand());
 }

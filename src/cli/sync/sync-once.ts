@@ -4,6 +4,7 @@ import { printable } from '../../formats/words.js';
 import { loadMappings } from '../../mapping/tables/load.js';
 import { openBoundLink } from '../../server/bound-link.js';
 import { createDuties } from '../../server/engine/duties.js';
+import { BUILT_IN_PACE } from '../../server/engine/hub-watch.js';
 import { createLogger } from '../../server/logger.js';
 import { keepSettings } from '../../server/settings-to-apply.js';
 import { connectUpstream } from '../../service/client/client.js';
@@ -49,15 +50,27 @@ export async function syncOnce(
       mappings: loadMappings(settings.mappings),
       clock,
       logger,
+      changeLog: link.changeLog,
     });
     duties.pull.hurry(what);
-    for (const name of ['delivery', 'restore', 'pull', 'suppression', 'views', 'index'] as const)
-      await duties[name].run(signal);
+    for (const name of ['delivery', 'restore', 'prompts'] as const) await duties[name].run(signal);
+    // What the built-in hub has removed is confirmed a moment later, which is worth waiting for.
+    for (let round = 0; round < 5; round++) {
+      const wait = Number(await duties.pull.run(signal)) - clock.now();
+      if (!link.builtIn || signal.aborted || wait > 2 * BUILT_IN_PACE.confirmAfter) break;
+      await clock.sleep(Math.max(wait, 0));
+    }
+    for (const name of ['suppression', 'views', 'index'] as const) await duties[name].run(signal);
   } finally {
     await hideProgress();
     await upstream.close();
     await link.close();
   }
+  return outcomeSince(store, before, calls);
+}
+
+/** `before` is the ledger's last date when the round began. */
+export async function outcomeSince(store: Store, before: number, calls: number): Promise<Outcome> {
   const { backfill, failures } = await readSyncStatus(store.read, clock.now());
   return {
     calls,

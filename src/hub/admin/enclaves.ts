@@ -137,7 +137,3 @@ export function removeEnclave(db: HubDb, enclave: string, withContents: boolean)
     db.run('DELETE FROM enclaves WHERE id = @id', { id });
   });
 }
-
-export function enclavesStamp(db: HubDb): string {
-  return JSON.stringify(db.all(`SELECT guid, name, ${TYPE_IN_FORCE} AS type FROM enclaves e ORDER BY id`));
-}

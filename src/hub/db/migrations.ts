@@ -3,9 +3,10 @@ import { initialSchema } from './0001-initial.js';
 import { coveringIndexes } from './0002-covering-indexes.js';
 import { lookupIndexes } from './0003-lookup-indexes.js';
 import { auditLog } from './0004-audit.js';
+import { changeLog } from './0005-changes.js';
 
 /** Append only: a database's `user_version` counts the entries that it has had. */
-const MIGRATIONS: readonly string[] = [initialSchema, coveringIndexes, lookupIndexes, auditLog];
+const MIGRATIONS: readonly string[] = [initialSchema, coveringIndexes, lookupIndexes, auditLog, changeLog];
 
 export function migrate(connection: SqliteConnection): void {
   const version = (): number => Number(connection.pragma('user_version', { simple: true }));

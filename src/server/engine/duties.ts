@@ -16,8 +16,11 @@ import type { Store } from '../../store/store.js';
 import { HEARTBEAT_INTERVAL, writeHeartbeat } from '../../store/sync/heartbeat.js';
 import { createEnforcer } from '../../suppression/enforce.js';
 import { createViews } from '../../views/views.js';
+import type { ChangeLog } from './hub-watch.js';
+import { BUILT_IN_PACE, watchHub } from './hub-watch.js';
 import type { Duty } from './loop.js';
 import { prune } from './retention.js';
+import { answerSyncRequests } from './sync-requests.js';
 import { createWebhook } from './webhook.js';
 
 export interface DutyParts {
@@ -27,11 +30,14 @@ export interface DutyParts {
   mappings: Mappings;
   clock: Clock;
   logger: Logger;
-  enclavesStamp?: (() => string) | undefined;
+  /** The built-in hub's. */
+  changeLog?: ChangeLog | undefined;
+  /** Ends a duty's rest. Without it the duties are run by hand, and none waits for more changes. */
+  wake?(duty: string): void;
 }
 
 export type Duties = Record<
-  | 'enclaves'
+  | 'prompts'
   | 'publish'
   | 'delivery'
   | 'restore'
@@ -47,30 +53,40 @@ export type Duties = Record<
 > & { pull: Duty & Pick<Pull, 'hurry'> };
 
 /** The work of the process that holds the sync lock. Each duty runs beside the others. */
-export function createDuties({ settings, upstream, enclavesStamp, ...parts }: DutyParts): Duties {
+export function createDuties({ settings, upstream, changeLog, wake, ...parts }: DutyParts): Duties {
   const { store, clock } = parts;
   const pull = createPull({
     ...parts,
     service: upstream.service('pull'),
-    settings: pullSettingsOf(settings),
+    settings: { ...pullSettingsOf(settings), ...(changeLog && BUILT_IN_PACE) },
   });
   const delivery = createDelivery({
     ...parts,
     service: upstream.service('delivery'),
     batchQuietMs: settings['batch-quiet'],
   });
-  let enclaves = enclavesStamp?.();
+  const requests = answerSyncRequests({ store, upstream, wake: (duty) => wake?.(duty) }, pull.hurry);
+  const watch = changeLog && watchHub(parts, changeLog, pull);
+  async function runPull(signal?: AbortSignal): Promise<number> {
+    const next = await pull.runOnce(signal);
+    wake?.('views');
+    return next;
+  }
+
   return {
-    // Asking the built-in hub's database costs nothing, so a new enclave need not wait for the next cycle.
-    enclaves: {
+    // What makes pull look before it is due: a change in the built-in hub, or `sync`.
+    prompts: {
       async run(): Promise<void> {
-        const before = enclaves;
-        enclaves = enclavesStamp?.();
-        if (enclaves !== before) pull.hurry('news');
+        if (await watch?.(wake !== undefined)) wake?.('pull');
+        await requests.take();
       },
-      every: SECOND / 4,
+      every: SECOND / 10,
     },
-    pull: { run: pull.runOnce, hurry: pull.hurry, every: enclavesStamp ? SECOND : 2 * SECOND },
+    pull: {
+      run: requests.staged('pull', runPull),
+      hurry: pull.hurry,
+      every: changeLog ? SECOND : 2 * SECOND,
+    },
     // On its own too, so that a withdrawal does not wait for a service that is down.
     publish: { run: pull.publishOnce, every: SECOND / 2 },
     delivery: { run: delivery.runOnce, every: SECOND },
@@ -78,7 +94,10 @@ export function createDuties({ settings, upstream, enclavesStamp, ...parts }: Du
     suppression: { run: createEnforcer(parts), every: SECOND / 2 },
     purge: { run: (signal) => continuePurges(parts, signal), every: 2 * SECOND },
     feedback: { run: (signal) => followFeedback(parts, signal), every: SECOND / 2 },
-    views: { run: createViews({ ...parts, definitions: settings.views }).runOnce, every: SECOND / 2 },
+    views: {
+      run: requests.staged('views', createViews({ ...parts, definitions: settings.views }).runOnce),
+      every: SECOND / 2,
+    },
     index: { run: createIndexer(parts), every: SECOND / 2 },
     webhook: { run: createWebhook({ ...parts, settings }), every: SECOND },
     retention: { run: (signal) => prune(store, settings, clock.now(), signal), every: HOUR },

@@ -42,7 +42,8 @@ export function startSyncer(
           mappings,
           store: lock.store,
           upstream,
-          enclavesStamp: link.enclavesStamp,
+          changeLog: link.changeLog,
+          wake: (name) => loops.get(name)?.wake(),
         }),
       );
       loops = new Map(duties.map(([name, duty]) => [name, repeat(name, duty, { clock, logger, signal })]));

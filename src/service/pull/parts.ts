@@ -7,8 +7,11 @@ import type { Service } from '../client/service.js';
 import type { CollectionsConfiguration } from './enclaves/configuration.js';
 
 export interface PullSettings {
-  /** Also the least time between the two readings that confirm a removal. */
   readonly syncInterval: number;
+  /** The least time between the two readings that confirm a removal, where that is less than a cycle. */
+  readonly confirmAfter?: number;
+  /** How late an entry may reach the indicator search, where that is known. */
+  readonly searchOverlap?: number;
   readonly reconcileInterval: number;
   readonly backfill: number;
   /** The share of each quota that is left for the company's other tools, from 0 to 1. */
@@ -42,4 +45,9 @@ export interface PullParts {
   readonly settings: PullSettings;
   readonly clock: Clock;
   readonly logger: Logger;
+}
+
+/** The least time between the two readings that confirm a removal. */
+export function spacingOf({ syncInterval, confirmAfter = syncInterval }: PullSettings): number {
+  return Math.min(syncInterval, confirmAfter);
 }

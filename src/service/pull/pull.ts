@@ -7,12 +7,15 @@ import {
   saveReports,
   takeRefreshRequests,
 } from '../../store/facts/reports.js';
+import type { Db } from '../../store/store.js';
 import { type PullState, readPullState, writePullState } from '../../store/sync/state.js';
 import { applyNeverPublish } from '../../suppression/never-publish.js';
 import { Allowance } from './allowance.js';
 import { followClockBack, timeReached, WatchedClock } from './clock-steps.js';
 import { applyEnclaves } from './enclaves/apply.js';
 import { enclavesJob } from './enclaves/job.js';
+import type { Hints } from './hints.js';
+import { takeHints } from './hints.js';
 import { DEFAULT_PULL_SETTINGS, type PullParts, type PullSettings } from './parts.js';
 import { createPublisher } from './publish/publisher.js';
 import { quotaJob, savePlan } from './quota.js';
@@ -41,6 +44,8 @@ export interface Pull {
   publishOnce(signal?: AbortSignal): Promise<void>;
   /** Makes the next `runOnce` look for news, or reconcile as well, however lately that was done. */
   hurry(what: 'news' | 'everything'): void;
+  /** Makes the next `runOnce` read these again. `taken` runs once they are safely queued. */
+  hint(hints: Hints & { lists: boolean }, taken: (tx: Db) => Promise<void>): void;
 }
 
 /** Reconciliation may get this many calls ahead of a backfill that is waiting for the same ones. */
@@ -64,14 +69,8 @@ export function createPull(given: Omit<PullParts, 'settings'> & { settings?: Par
   const publish = createPublisher(sync);
   const remove = createRemover(sync);
 
-  const news = [
-    enclavesJob(sync),
-    quotaJob(sync),
-    safelistsJob(sync),
-    whitelistJob(sync),
-    listingJob(sync),
-    searchesJob(sync),
-  ];
+  const [enclaves, safelists, searches] = [enclavesJob(sync), safelistsJob(sync), searchesJob(sync)];
+  const news = [enclaves, quotaJob(sync), safelists, whitelistJob(sync), listingJob(sync), searches];
   const checks = [...news, ...reconcileJobs(sync)];
   // In order of priority: a job runs only when none before it can.
   const foreground = [
@@ -118,6 +117,23 @@ export function createPull(given: Omit<PullParts, 'settings'> & { settings?: Par
       applied = { definitions, done };
     }
     return applied.done;
+  }
+
+  const hinted: Parameters<Pull['hint']>[] = [];
+  /** Between steps, since a step writes back the reports and values that it read when it began. */
+  async function takeHinted(): Promise<void> {
+    for (let next = hinted[0]; next; next = hinted[0]) {
+      const [hints, taken] = next;
+      if (hints.lists) {
+        schedule.hurry([enclaves, safelists]);
+        // A hinted report may be in an enclave that is new.
+        if (await schedule.isReady(enclaves)) await schedule.run(enclaves);
+      }
+      if (hints.values.some(({ isGone }) => !isGone)) schedule.hurry([searches]);
+      await takeHints(sync, hints);
+      await sync.store.write(taken);
+      hinted.shift();
+    }
   }
 
   async function publishSome(signal?: AbortSignal): Promise<boolean> {
@@ -176,6 +192,7 @@ export function createPull(given: Omit<PullParts, 'settings'> & { settings?: Par
         if (await followClockBack(sync, clock)) schedule.endWaits();
         schedule.refresh();
         await takeRefreshes(sync);
+        await takeHinted();
         for (const job of checks)
           if (!signal?.aborted && (await schedule.isReady(job))) await schedule.run(job);
         busy = !signal?.aborted && (await work());
@@ -189,6 +206,7 @@ export function createPull(given: Omit<PullParts, 'settings'> & { settings?: Par
       await start();
       while (!signal?.aborted && (await publishSome(signal)));
     },
+    hint: (...given) => void hinted.push(given),
     hurry: (what) => schedule.hurry(what === 'news' ? news : checks),
   };
 }

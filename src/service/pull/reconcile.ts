@@ -138,7 +138,9 @@ export function searchesJob(sync: Sync): Job {
         const scans = scansOf('submission-search', 'fresh', from - (last ? HOUR : 0), to);
         if (last !== undefined) {
           const { processedAt = from } = await readPullState(tx, 'indicatorSearch');
-          const stopAt = (isAhead(sync, processedAt) ? from : processedAt) - overlap(sync);
+          const stopAt =
+            (isAhead(sync, processedAt) ? from : processedAt) -
+            (sync.settings.searchOverlap ?? overlap(sync));
           const year = scansOf(
             'indicator-search',
             'fresh',

@@ -1,6 +1,7 @@
 import { DAY, SECOND } from '../../clock/duration.js';
 import { formatTimestamp } from '../../stix/timestamp.js';
 import type { WorkLane } from '../../store/facts/facts.js';
+import type { PulledValue } from '../../store/facts/values.js';
 import { valuesUnsearchedSince } from '../../store/facts/values.js';
 import { writeBatch } from '../../store/ledger/allowance.js';
 import type { Db } from '../../store/store.js';
@@ -152,20 +153,23 @@ async function endFullSearch(tx: Db, complete: boolean): Promise<number | undefi
 /** Forgets some of the entries that no scan has shown since `before`, and says whether there were any. */
 async function forgetEntries(tx: Db, sync: Sync, before: number, count: number): Promise<boolean> {
   const unlisted = await valuesUnsearchedSince(tx, activeKeys(sync), before, count);
-  const forgotten = unlisted.map((value) => {
-    const { entry, standalone, ...facts } = value.facts;
-    const tags = [...(entry?.userTags ?? []), ...(entry?.submissionTags ?? [])];
-    return {
-      ...value,
-      ...(standalone && { dueAt: sync.clock.now(), lane: 'fresh' as const }),
-      searchedAt: null,
-      facts: { ...facts, standalone: standalone && { ...standalone, tags } },
-    };
-  });
+  const forgotten = unlisted.map((value) => withoutEntry(value, sync.clock.now()));
   await storeValues(tx, forgotten, byName(unlisted));
   return unlisted.length > 0;
 }
 
 function titleOf({ feed }: Scan): string {
   return feed.replace('-', ' ');
+}
+
+/** The value as it is once the indicator search no longer shows it. One that stood alone is asked about again. */
+export function withoutEntry(value: PulledValue, now: number): PulledValue {
+  const { entry, standalone, ...facts } = value.facts;
+  const tags = [...(entry?.userTags ?? []), ...(entry?.submissionTags ?? [])];
+  return {
+    ...value,
+    ...(standalone && { dueAt: now, lane: 'fresh' as const }),
+    searchedAt: null,
+    facts: { ...facts, standalone: standalone && (entry ? { ...standalone, tags } : standalone) },
+  };
 }

@@ -59,16 +59,18 @@ export class Schedule {
   /** A failure of the service is recorded and backed off from. Any other is too, and then thrown. */
   async run(job: Job): Promise<void> {
     this.refresh();
+    // Before the step, since a job that is hurried meanwhile may have looked too early.
+    const wasHurried = this.#hurried.delete(job.name);
     try {
       await job.step();
     } catch (error) {
+      if (wasHurried) this.#hurried.add(job.name);
       if (error instanceof UpstreamError && error.reason === 'aborted') return this.#pause(SECOND);
       await this.#fail(job, error as Error);
       if (error instanceof UpstreamError) return;
       throw error;
     }
     this.#backoffs.delete(job.name);
-    this.#hurried.delete(job.name);
     await this.forgive([job.name]);
   }
 

@@ -4,6 +4,7 @@ import { collectionSettings } from '../../../store/collections.js';
 import { isNamedBy, type KnownEnclave, listEnclaves } from '../../../store/facts/enclaves.js';
 import { clearWarnings } from '../../../store/sync/warnings.js';
 import type { Enclave } from '../../client/records.js';
+import { spacingOf } from '../parts.js';
 import {
   type Job,
   loadActive,
@@ -27,7 +28,7 @@ export function enclavesJob(sync: Sync): Job {
     name: 'enclaves',
     lane: 'free',
     async dueAt(state): Promise<number | undefined> {
-      const interval = inDoubt ? settings.syncInterval : allowance.interval('listing', 1, clock.now());
+      const interval = inDoubt ? spacingOf(settings) : allowance.interval('listing', 1, clock.now());
       return checked ? recursAt(sync, state, 'enclaves', interval) : 0;
     },
     async step(): Promise<void> {
@@ -69,7 +70,7 @@ async function readEnclaves(sync: Sync, isFirst: boolean): Promise<boolean> {
   const enclaves = known.map((enclave) =>
     unreadable.has(enclave.id)
       ? enclave
-      : revise(enclave, listed.get(enclave.id), clock.now(), settings.syncInterval),
+      : revise(enclave, listed.get(enclave.id), clock.now(), spacingOf(settings)),
   );
   for (const enclave of listed.values()) {
     if (!known.some(({ id }) => id === enclave.id)) enclaves.push(meet(enclave, serviceNow(sync)));

@@ -12,6 +12,7 @@ import { valueKey } from '../../../values/key.js';
 import { failedAs } from '../../client/error.js';
 import type { Report, TypedValue } from '../../client/records.js';
 import { Doubter } from '../doubt.js';
+import { spacingOf } from '../parts.js';
 import { overlap, type Sync, serviceNow, warn, warnOfMalformed } from '../sync.js';
 import { suspect, withRecord } from './record.js';
 import { redactReport } from './redact.js';
@@ -143,9 +144,9 @@ export class Reading {
       return false;
     }
     const deniedAt = Math.min(this.report.progress.deniedAt ?? now, now);
-    this.denied = now - deniedAt >= settings.syncInterval;
+    this.denied = now - deniedAt >= spacingOf(settings);
     this.#progress({ deniedAt });
-    const dueAt = (this.denied ? now : deniedAt) + settings.syncInterval;
+    const dueAt = this.denied ? now + settings.syncInterval : deniedAt + spacingOf(settings);
     this.report = { ...suspect(this.report, this.report.lane, now), dueAt };
     return false;
   }
@@ -260,7 +261,7 @@ export class Reading {
   }
 
   #doubter(): Doubter {
-    return new Doubter(this.report.progress.doubts, this.#sync.clock.now(), this.#sync.settings.syncInterval);
+    return new Doubter(this.report.progress.doubts, this.#sync.clock.now(), spacingOf(this.#sync.settings));
   }
 
   #draft(change: Partial<ReportFacts>, done = 0): void {

@@ -7,7 +7,7 @@ const LANES: readonly WorkLane[] = ['fresh', 'backfill', 'audit'];
 
 export function unreadReport(
   collection: number,
-  { id, updated }: ReportHeader,
+  { id, updated }: Pick<ReportHeader, 'id' | 'updated'>,
   lane: WorkLane,
   now: number,
 ): PulledReport {
@@ -98,7 +98,8 @@ export function withRecord(
   const draft = { tags: [], values: [], ...before, ...text };
   const progress = edited
     ? { ...present.progress, annotated: undefined, attempts: undefined, waitingSince: undefined }
-    : present.progress;
+    : // The service may have extracted the same text anew, which reconciliation then finds.
+      { ...present.progress, ...(!changed && { unverified: true as const }) };
   const more = NEEDS.tags | (edited ? NEEDS.values : 0) | (urlInDoubt ? NEEDS.detail : 0);
   return toRead({ ...present, draft, progress }, more, lane, now);
 }

@@ -12,6 +12,7 @@ import { readPullState, updatePullState, writePullState } from '../../../store/s
 import { failedAs } from '../../client/error.js';
 import { type PagedListing, readPages } from '../../client/lane.js';
 import type { Listing, TypedValue } from '../../client/records.js';
+import { spacingOf } from '../parts.js';
 import { heldValue } from '../reports/reading.js';
 import { ifOffered, type Job, markStarted, recursAt, type Sync, warn, warnOfMalformed } from '../sync.js';
 
@@ -34,7 +35,12 @@ export function safelistsJob(sync: Sync): Job {
     async dueAt(state): Promise<number | undefined> {
       const calls = state.safelists?.calls ?? 2;
       const ahead = allowance.interval(inDoubt ? 'listing' : 'safelists', calls, clock.now());
-      return recursAt(sync, state, 'safelists', ahead);
+      return recursAt(
+        sync,
+        state,
+        'safelists',
+        inDoubt ? Math.min(ahead, 2 * (settings.confirmAfter ?? ahead)) : ahead,
+      );
     },
     async step(): Promise<void> {
       const startedAt = clock.now();
@@ -131,7 +137,7 @@ async function takeList(tx: Db, sync: Sync, { origin, id, name, entries }: List)
     if (listed.delete(row.key)) {
       if (row.missing_since !== null || row.note !== name)
         changes.update.push({ ...row, note: name, missing_since: null });
-    } else if (row.missing_since !== null && now - row.missing_since >= sync.settings.syncInterval)
+    } else if (row.missing_since !== null && now - row.missing_since >= spacingOf(sync.settings))
       changes.remove.push(row);
     else {
       changes.update.push({ ...row, missing_since: Math.min(row.missing_since ?? now, now) });

@@ -15,6 +15,7 @@ import { readPullState } from '../../../store/sync/state.js';
 import type { Metadata } from '../../client/records.js';
 import { Doubter } from '../doubt.js';
 import { meetSourceEnclaves, readableNow } from '../enclaves/job.js';
+import { spacingOf } from '../parts.js';
 import { redactItems } from '../reports/redact.js';
 import { type Sync, serviceNow } from '../sync.js';
 import { lookUpMetadata, lookUpVerdicts, nameOfSource } from './lookups.js';
@@ -154,7 +155,7 @@ interface Answer {
 
 function revise(sync: Sync, enclave: KnownEnclave, value: PulledValue, answer: Answer): PulledValue {
   const now = sync.clock.now();
-  const spacing = sync.settings.syncInterval;
+  const spacing = spacingOf(sync.settings);
   const { facts } = value;
   const doubter = new Doubter(facts.doubts, now, spacing);
   const known = facts.verdicts ?? [];

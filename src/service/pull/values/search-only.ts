@@ -1,6 +1,7 @@
 import type { Assessment } from '../../../store/facts/facts.js';
 import type { PulledValue } from '../../../store/facts/values.js';
 import type { Metadata } from '../../client/records.js';
+import { spacingOf } from '../parts.js';
 import { type Sync, serviceNow } from '../sync.js';
 
 interface Evidence {
@@ -42,7 +43,10 @@ export function judgeSearchOnly(
   if (isSourceEntry) {
     const mayYetBeListed = listing && !reportless && !standalone;
     return mayYetBeListed
-      ? { searchOnly: false, askAgainAt: now + sync.settings.syncInterval }
+      ? {
+          searchOnly: false,
+          askAgainAt: now + Math.min(sync.settings.syncInterval, 10 * spacingOf(sync.settings)),
+        }
       : { searchOnly: true };
   }
   if (reported || !(reportless || metadata?.length === 0)) return { searchOnly: false };
