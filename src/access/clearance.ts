@@ -18,6 +18,10 @@ export function mayRead({ grants }: Clearance, collection: Collection): boolean 
   return grants.some((grant) => grant.rights.includes('read') && grantCovers(grant, collection));
 }
 
+export function holdsRight(clearance: Clearance, collection: Collection, right: Right): boolean {
+  return holds(clearance, collection.id, right, [collection]);
+}
+
 export function maySee(clearance: Clearance, collection: Collection, version: { gate: number }): boolean {
   return (
     mayRead(clearance, collection) &&

@@ -15,6 +15,7 @@ import { explainCommand, statusCommand } from './inspect-commands.js';
 import { lookupCommand } from './lookup.js';
 import { mappingsCommand } from './mappings.js';
 import { outboxCommand } from './outbox.js';
+import { reportCommand } from './report.js';
 import { reviewCommand } from './review.js';
 import { revocationsCommand } from './revocations.js';
 import { serveCommand } from './serve/command.js';
@@ -35,6 +36,7 @@ export function createProgram(): Command {
   program.addCommand(statusCommand());
   program.addCommand(explainCommand());
   program.addCommand(lookupCommand());
+  program.addCommand(reportCommand());
   program.addCommand(collectionCommand());
   program.addCommand(viewCommand());
   program.addCommand(guardCommand());
