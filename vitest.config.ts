@@ -12,6 +12,7 @@ const SLOW = [
   'test/serve/serve.test.ts',
   'test/push/{echo,parts}.test.ts',
   'test/pull/oddities.test.ts',
+  'test/reports/built-in-hub.test.ts',
 ];
 
 export default defineConfig({

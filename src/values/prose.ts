@@ -9,6 +9,7 @@ export const DEFANGED_DOT = '\ue000';
 const bracketed = (mark: string): RegExp =>
   new RegExp(String.raw` ?(?:(?:\\?\[){1,2}|[({<]) ?(?:${mark}) ?(?:(?:\\?\]){1,2}|[)}>]) ?`, 'gi');
 const DOT = bracketed(String.raw`\\?\.|d[o0]t|punto|point`);
+const USUAL_DOT = /\b\[\.\]\b/g;
 const AT = bracketed('@|at');
 /** "evil[.com]", "evil.[com]", and a bracket that lost its partner. */
 const HALF_BRACKETED =
@@ -31,23 +32,32 @@ const ESCAPED_URL = /:\\\/\\\/[^\s"]*/g;
 /** Characters that word processors and mail clients slip into values. */
 const INVISIBLE = /[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]/g;
 
-export function refangProse(text: string): string {
-  return text
-    .replace(INVISIBLE, '')
-    .replace(DOT, (match) => keepLoneSpace(match, DEFANGED_DOT))
-    .replace(HALF_BRACKETED, `${DEFANGED_DOT}$1`)
-    .replace(AT, (match) => keepLoneSpace(match, '@'))
-    .replace(SEPARATOR, '$1')
-    .replace(SPACED_ADDRESS, (address) => address.replace(/ \S+ /g, DEFANGED_DOT))
-    .replace(SPELLED_HOST, (host) => ifHost(host, / dot /gi))
-    .replace(ESCAPED_HOST, (host) => ifHost(host, /\\\./g))
-    .replace(ESCAPED_URL, (url) => url.replaceAll('\\/', '/'))
-    .replace(BACKSLASHED_URL, (url) => url.replaceAll('\\', '/'))
-    .replace(SCHEME, (match, ftp, secure) => {
-      // The bracket of a Markdown link is not the scheme's.
-      const opening = match.startsWith('[') && !/\] ?:/.test(match) ? '[' : '';
-      return `${opening}${ftp ? 'ftp' : 'http'}${secure ? 's' : ''}://`;
-    });
+/** Each step follows a cheap test for its mark, since most lines have none. */
+export function refangProse(written: string): string {
+  let text = written.includes('[.]') ? written.replace(USUAL_DOT, DEFANGED_DOT) : written;
+  if (!/[[({<\\/\u00ad-\udfff\ufeff]|\.\]|__| (?:\.|dot|DOT) /.test(text)) return text;
+  text = text.replace(INVISIBLE, '');
+  if (/[[({<]|\.\]/.test(text))
+    text = text
+      .replace(DOT, (match) => keepLoneSpace(match, DEFANGED_DOT))
+      .replace(HALF_BRACKETED, `${DEFANGED_DOT}$1`)
+      .replace(AT, (match) => keepLoneSpace(match, '@'))
+      .replace(SEPARATOR, '$1');
+  if (/ (?:\.|dot|DOT) /.test(text))
+    text = text
+      .replace(SPACED_ADDRESS, (address) => address.replace(/ \S+ /g, DEFANGED_DOT))
+      .replace(SPELLED_HOST, (host) => ifHost(host, / dot /gi));
+  if (text.includes('\\'))
+    text = text
+      .replace(ESCAPED_HOST, (host) => ifHost(host, /\\\./g))
+      .replace(ESCAPED_URL, (url) => url.replaceAll('\\/', '/'))
+      .replace(BACKSLASHED_URL, (url) => url.replaceAll('\\', '/'));
+  if (!/\/\/|:\/|__/.test(text)) return text;
+  return text.replace(SCHEME, (match, ftp, secure) => {
+    // The bracket of a Markdown link is not the scheme's.
+    const opening = match.startsWith('[') && !/[\])] ?:/.test(match.replace(/\[s\]|\(s\)/, '')) ? '[' : '';
+    return `${opening}${ftp ? 'ftp' : 'http'}${secure ? 's' : ''}://`;
+  });
 }
 
 /** Spaces belong to the disguise when they stand on both sides: "evil [dot] example". */
@@ -61,4 +71,5 @@ function ifHost(written: string, dot: RegExp): string {
   return isHost ? written.replace(dot, DEFANGED_DOT) : written;
 }
 
-export const restoreDots = (text: string): string => text.replaceAll(DEFANGED_DOT, '.');
+export const restoreDots = (text: string): string =>
+  text.includes(DEFANGED_DOT) ? text.replaceAll(DEFANGED_DOT, '.') : text;

@@ -17,7 +17,8 @@ const INTERNAL_SUFFIXES = new Set(['local', 'internal', 'lan', 'corp', 'localdom
 export function hasKnownSuffix(host: string, internalToo: boolean): boolean {
   const top = host.slice(host.lastIndexOf('.') + 1).toLowerCase();
   if (UNLISTED_SUFFIXES.has(top) || (internalToo && INTERNAL_SUFFIXES.has(top))) return true;
-  return parse(domainToASCII(host) || host.toLowerCase(), { extractHostname: false }).isIcann === true;
+  const ascii = (/[^ -~]/.test(host) && domainToASCII(host)) || host.toLowerCase();
+  return parse(ascii, { extractHostname: false }).isIcann === true;
 }
 
 const WITH_PRIVATE = { allowPrivateDomains: true, extractHostname: false };

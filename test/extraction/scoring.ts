@@ -1,12 +1,11 @@
 import { readFileSync } from 'node:fs';
-import { extract } from '../../src/hub/extraction/extract.js';
 import { hasShared, sharedFolder } from '../support/shared.js';
 
 /** Those that the hub and both peers look for. */
 const COMPARED = ['IP4', 'IP6', 'DOMAIN', 'URL', 'EMAIL_ADDRESS', 'MD5', 'SHA1', 'SHA256'];
 
-export const hubValues = async (text) =>
-  (await extract(text, new Map())).flatMap(({ type, value }) => (COMPARED.includes(type) ? value : []));
+export const comparedOf = (entities) =>
+  entities.flatMap(({ type, value }) => (COMPARED.includes(type) ? value : []));
 
 /** Case, scheme and a last slash do not count, and a URL brings its host, so that no tool loses by its conventions. */
 export function comparable(values) {

@@ -16,6 +16,20 @@ export const AWKWARD_TEXTS = {
   spaces: repeated(' '),
   'long lines': repeated(`${'a-b.c/'.repeat(1300)}\n`),
   'short lines': repeated('a.b c\n'),
+  'fields after a URL': (length) => `http://a.example/${repeated('a,')(length)}`,
+  'URLs in a row': repeated('http://a.example/b,'),
+  'wrapped links': repeated('https://a.example/?url='),
+  'escapes in a string': repeated('"\\n\\u0041'),
+  'entities and tags': repeated('<b &amp<i>&#'),
+  'spelled dots': repeated('a dot '),
+  'versions in a table': (length) => `name,version\n${repeated('1.2.3.4,"')(length)}`,
+  'broken hashes': repeated('abcdef0123\n'),
+  'labels and marks': repeated("_a=+'"),
+  'a page of open tags': (length) => `<html>${repeated('<a href="http://a.example">x<p><td>')(length)}`,
+  'mail headers': (length) =>
+    `MIME-Version: 1.0\n${repeated('To: a@b.example\n')(length)}Content-Type: text/plain\n\na`,
+  'a forwarded mail': (length) =>
+    `Content-Transfer-Encoding: 7bit\nSubject: Fw: a\n\n${repeated('http://a.example/a/=\n')(length)}`,
   'report prose': repeated(
     'The loader at hxxp://evil[.]example[.]com/a (203.0.113.9) wrote C:\\Temp\\a.exe, version 1.2.3.4. ',
   ),

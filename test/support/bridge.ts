@@ -120,7 +120,7 @@ export async function startBridge({
   const link = { url: service?.url ?? 'http://127.0.0.1:1', builtIn: false };
   const login = { key: service?.apiKey, secret: service?.apiSecret };
   const upstream = connectUpstream({ ...link, ...login, rate: 0, env: {}, clock, logger, ...client });
-  const startDuties = () => createDuties({ ...parts, store: dutiesStore(store), upstream });
+  const startDuties = (more = {}) => createDuties({ ...parts, store: dutiesStore(store), upstream, ...more });
   const intake = createIntake({ ...parts, batchQuietMs: settings['batch-quiet'] });
   const server = await startServer({ ...parts, intake, link });
   const context = asOperator(store, clock);
@@ -141,8 +141,8 @@ export async function startBridge({
     /** `await duties.pull.run()`, `duties.delivery.run()` and so on do one round, and say when the next is due. */
     duties: startDuties(),
     /** Gives the duties an empty memory, as a restart would. */
-    restartDuties() {
-      bridge.duties = startDuties();
+    restartDuties(more = {}) {
+      bridge.duties = startDuties(more);
     },
     /** One round of every duty: delivery, then pull and what follows from it. */
     async sync() {

@@ -45,13 +45,14 @@ test.skipIf(!hasShared)(
   "a real write-up's command servers reach a high-confidence view with one tag",
   async () => {
     const scene = await valuesScene({ views: { block: { from: '*', 'min-confidence': 80 } } });
-    const text = readFileSync(`${sharedFolder}text-samples/volexity-disgomoji.csv`, 'utf8');
-    const servers = text.match(/^[^,]+(?=,(?:hostname|ipaddress),)/gm);
+    const text = readFileSync(`${sharedFolder}text-samples/eset-candiru.adoc`, 'utf8');
+    const servers = text.match(/\d+\.\d+\.\d+\[\.\]\d+/g).map((address) => address.replace('[.]', '.'));
     expect(servers.length).toBeGreaterThan(10);
     await scene.submit(text, { tags: ['severity-high'] });
     await scene.settle();
     const blocked = await scene.blocked('block');
     expect(blocked).toEqual(expect.arrayContaining(servers));
+    expect(blocked.join()).not.toContain('welivesecurity.com');
   },
 );
 

@@ -19,7 +19,7 @@ export function address(text: string): Entity | undefined {
     written && /^\d{3}(?:\.\d{3}){3}$/.test(written) ? written.split('.').map(Number).join('.') : written;
   // Node's test is strict where ipaddr.js would also take "1.2", octal and hex.
   const family = isIP(host ?? '');
-  if (!host || !family || !ipaddr.isValid(host)) return undefined;
+  if (!host || !family || (family === 6 && !ipaddr.isValid(host))) return undefined;
   const value = family === 4 ? host : ipaddr.IPv6.parse(host).toRFC5952String();
   if (prefix === undefined) return { type: family === 4 ? 'IP4' : 'IP6', value };
   if (Number(prefix) > (family === 4 ? 32 : 128)) return undefined;
@@ -31,6 +31,8 @@ const isAddress = ({ type }: Entity): boolean => type === 'IP4' || type === 'IP6
 /** An address that means something only inside one network, or a netmask. */
 export function isInternal(entity: Entity): boolean {
   if (!isAddress(entity)) return false;
+  // Parsing is slow, and few addresses begin as an internal one does.
+  if (!/^(?:0|10|127|169|172|192|255)\.|:/.test(entity.value)) return false;
   const host = entity.value.replace(/\/\d+$/, '');
   return host.startsWith('255.') || INTERNAL_RANGES.has(ipaddr.parse(host).range());
 }

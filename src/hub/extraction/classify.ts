@@ -5,7 +5,7 @@ import { address } from './addresses.js';
 import { bitcoinAddress } from './bitcoin.js';
 import type { Entity, EntityType } from './entity.js';
 import { REGISTRY_ROOT, readsAsSentence, WINDOWS_ROOT } from './files.js';
-import { emailAddress, isHostShaped, LONGEST_VALUE, splitUrl } from './names.js';
+import { emailAddress, isHostShaped, isPlainName, LONGEST_VALUE, splitUrl } from './names.js';
 
 const HASH_TYPES: Readonly<Record<number, EntityType>> = { 32: 'MD5', 40: 'SHA1', 64: 'SHA256' };
 const REGISTRY_KEY = new RegExp(
@@ -29,14 +29,23 @@ export function classifyWord(word: string, alone: boolean): Entity | undefined {
   if (text.length < 3 || text.length > LONGEST_VALUE) return undefined;
   const hashType = HASH_TYPES[text.length];
   if (hashType && /^[\da-f]+$/i.test(text)) return { type: hashType, value: text.toLowerCase() };
-  if (/^CVE-\d{4}-\d{4,12}$/i.test(text)) return { type: 'CVE', value: text.toUpperCase() };
+  if (!text.includes('.') && /^CVE-\d{4}-\d{4,12}$/i.test(text))
+    return { type: 'CVE', value: text.toUpperCase() };
   if (!/[.:]/.test(text)) {
     const wallet = bitcoinAddress(text);
     return wallet ? { type: 'BITCOIN_ADDRESS', value: wallet } : undefined;
   }
+  if (isPlainName(text))
+    return isHost(text, word !== text, alone) && (word !== text || !isLikelierFile(text))
+      ? { type: 'DOMAIN', value: text.toLowerCase() }
+      : fileName(text, alone);
   const email = emailAddress(text);
   if (email) return alone || hasKnownSuffix(email.value.replace(/^.*@/, ''), true) ? email : undefined;
   return address(text) ?? location(text, word.includes(DEFANGED_DOT), alone) ?? fileName(text, alone);
+}
+
+function isHost(name: string, defanged: boolean, alone: boolean): boolean {
+  return hasKnownSuffix(name, alone || defanged) || (alone && defanged && !hasFileExtension(name));
 }
 
 /** A URL, or a host with or without a port. */
@@ -44,11 +53,9 @@ function location(text: string, defanged: boolean, alone: boolean): Entity | und
   const url = splitUrl(text);
   if (!url) return undefined;
   if (url.hasScheme) return { type: 'URL', value: url.value };
-  const numeric = address(url.host);
+  const numeric = url.host === text ? undefined : address(url.host);
   if (!numeric) {
-    const isMeant = alone && defanged && !hasFileExtension(url.host);
-    if (!isHostShaped(url.host) || !(isMeant || hasKnownSuffix(url.host, alone || defanged)))
-      return undefined;
+    if (!isHostShaped(url.host) || !isHost(url.host, defanged, alone)) return undefined;
     if (text === url.host && !defanged && isLikelierFile(text)) return undefined;
   }
   // Two addresses with a slash between them are a list.

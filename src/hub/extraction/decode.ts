@@ -13,19 +13,21 @@ const ESCAPE = /\\(?:u([\da-fA-F]{4})|x([\da-fA-F]{2})|(.))/g;
 const PLAIN_PATH = /(?:\b[A-Z]:|%|\bHK\w{1,24}|\s\.{1,2})\\(?!\\)|(?:^|[\s"'])\\\\[\w.@[\]-]{1,253}\\(?!\\)/i;
 
 export function decodeLine(line: string): string {
-  const plain = line.includes('\\') ? unescaped(line) : line;
-  return (plain.includes('&') ? decodeHTMLStrict(plain) : plain)
-    .replace(BRACKETED_HIVE, '$1')
-    .replace(INLINE_TAG, (tag, at: number, text: string) => {
-      // "<b>IP</b><b>1.2.3.4</b>" is two words, and "evil<b>.</b>com" is one.
-      return tag.startsWith('</') && /^<[^/]/.test(text.slice(at + tag.length, at + tag.length + 2))
-        ? '\t'
-        : '';
-    })
-    .replace(TYPESET, (character) => character.normalize('NFKC'))
-    .replace(/[\u2010\u2011]/g, '-')
-    .replace(/[\u00a0\u2007\u202f]/g, ' ')
-    .replace(CVE, 'CVE-$1-');
+  // Most lines are ASCII with no backslash, tag or entity.
+  if (!/[^\t -%'-;=-[\]-~]|cve/i.test(line)) return line;
+  let text = line.includes('\\') ? unescaped(line).replace(BRACKETED_HIVE, '$1') : line;
+  if (text.includes('<'))
+    // "<b>IP</b><b>1.2.3.4</b>" is two words, and "evil<b>.</b>com" is one.
+    text = text.replace(INLINE_TAG, (tag, at: number, whole: string) =>
+      tag.startsWith('</') && /^<[^/]/.test(whole.slice(at + tag.length, at + tag.length + 2)) ? '\t' : '',
+    );
+  if (text.includes('&')) text = decodeHTMLStrict(text);
+  if (/[^\t -~]/.test(text))
+    text = text
+      .replace(TYPESET, (character) => character.normalize('NFKC'))
+      .replace(/[\u2010\u2011]/g, '-')
+      .replace(/[\u00a0\u2007\u202f]/g, ' ');
+  return /cve/i.test(text) ? text.replace(CVE, 'CVE-$1-') : text;
 }
 
 /** A line of JSON or source code. Every backslash in it must be an escape, since "\temp" may also be a folder. */
@@ -40,29 +42,26 @@ function unescaped(line: string): string {
   return isValid ? text : line;
 }
 
-const WRAPPED_HASH = /(?<![\w/.=-])([\da-f]{8,63}) ?\r?\n[ \t]{0,80}([\da-f]{1,56})(?![\w.[-])/gi;
-const WRAPPED_AT_DOT = /(?<=[a-z\d])(\[\.\] ?\r?\n|\r?\n\[\.\]|\[\r?\n\.\]|\[\.\r?\n\])(?=[a-z\d])/g;
+/** Both start at the break, which is rare, and look around it. */
+const BREAK_IN_HASH =
+  /\n[ \t]{0,80}([\da-f]{1,56})(?![\w.[-])(?<=(?<![\w/.=-])([\da-f]{8,63}) ?\r?\n[ \t]{0,80}\1)/gi;
+const BREAK_AT_DOT = /(?:\[\.\] ?\r?\n|\r?\n\[\.\]|\[\r?\n\.\]|\[\.\r?\n\])(?=[a-z\d])/g;
 
 /** Joins the values that a narrow column broke. Left apart, the start of a SHA-256 can pass for a SHA-1. */
 export function joinWrapped(text: string): string {
-  let joined = '';
-  let done = 0;
-  const hashes = new RegExp(WRAPPED_HASH);
-  for (let match = hashes.exec(text); match; match = hashes.exec(text)) {
-    const [whole, start = '', end = ''] = match;
-    const length = start.length + end.length;
-    const isWhole = (part: string): boolean => [32, 40].includes(part.length);
-    const label = text.slice(Math.max(0, match.index - 12), match.index);
+  const isWhole = (digits: string): boolean => digits.length === 32 || digits.length === 40;
+  let [joined, done] = ['', 0];
+  for (const { 0: match, 1: end = '', 2: start = '', index } of text.matchAll(BREAK_IN_HASH)) {
+    const from = text.lastIndexOf(start, index - start.length);
     const isOne =
-      length === 64
-        ? start.length !== 32 || /sha-?256\W*$/i.test(label)
-        : isWhole(start + end) && !isWhole(start) && !isWhole(end);
-    // The second half may be the first half of the next.
-    if (!isOne || !/[a-f]/i.test(start)) hashes.lastIndex = match.index + start.length;
-    else {
-      joined += text.slice(done, match.index) + start + end;
-      done = match.index + whole.length;
-    }
+      start.length + end.length === 64
+        ? start.length !== 32 || /sha-?256\W*$/i.test(text.slice(Math.max(0, from - 12), from))
+        : isWhole(start + end) && !isWhole(start) && !isWhole(end) && end.length >= 4;
+    if (!isOne || from < done || !/[a-f]/i.test(start)) continue;
+    joined += text.slice(done, from) + start + end;
+    done = index + match.length;
   }
-  return (joined + text.slice(done)).replace(WRAPPED_AT_DOT, '[.]');
+  return (joined + text.slice(done)).replace(BREAK_AT_DOT, (match, at: number, whole: string) =>
+    /[a-z\d]/.test(whole.charAt(at - 1)) ? '[.]' : match,
+  );
 }

@@ -23,6 +23,18 @@ const RAW_HEADER =
 const HEADER_LINE = /^(?:[\w-]{1,76}:|[ \t]+\S|From \S+ )/;
 const QUOTED_PRINTABLE = /^.{60,75}=\r?$/m;
 
+type Readers = typeof import('./mail.js') & typeof import('../../formats/html.js');
+let loading: Promise<Readers> | undefined;
+
+/** Loaded when first needed, so that commands start quickly. */
+function readers(): Promise<Readers> {
+  loading ??= Promise.all([import('./mail.js'), import('../../formats/html.js')]).then(([mail, html]) => ({
+    ...mail,
+    ...html,
+  }));
+  return loading;
+}
+
 /** With `strict`, a mail or page that cannot be read is a `DocumentError`. Otherwise it is taken as text. */
 export async function readDocument(text: string, { strict = false } = {}): Promise<Document> {
   const plain = (): Document => ({ format: 'text', title: '', text: joinWrapped(text), victims: [] });
@@ -32,10 +44,9 @@ export async function readDocument(text: string, { strict = false } = {}): Promi
   const end = endOfDocument(text, mailAt ?? 0);
   const [before, own, after] = [text.slice(0, mailAt ?? 0), text.slice(mailAt ?? 0, end), text.slice(end)];
   try {
-    // Loaded when needed, so that commands start quickly.
     const inner =
       mailAt === undefined && !isEncoded
-        ? { format: 'html' as const, victims: [], ...(await import('../../formats/html.js')).readHtml(own) }
+        ? { format: 'html' as const, victims: [], ...(await readers()).readHtml(own) }
         : await mailIn(isEncoded ? `Content-Transfer-Encoding: quoted-printable\n\n${own}` : own);
     return {
       ...inner,
@@ -49,7 +60,7 @@ export async function readDocument(text: string, { strict = false } = {}): Promi
 
 /** From bytes, each part of a mail is read in the character set that it declares. */
 export async function mailIn(raw: string | Uint8Array): Promise<Document> {
-  return { format: 'mail', ...(await (await import('./mail.js')).readMail(raw)) };
+  return { format: 'mail', ...(await (await readers()).readMail(raw)) };
 }
 
 /** Where a raw mail begins. An analyst may have written something above it. */

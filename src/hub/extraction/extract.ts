@@ -3,10 +3,11 @@ import { isInternal } from './addresses.js';
 import { type Document, readDocument } from './document.js';
 import { type Entity, entityKey } from './entity.js';
 import { type MalwareNames, readLine } from './find.js';
-import { type Judged, judgeLine } from './judge.js';
+import { judgeLine } from './judge/judge.js';
+import { Outline } from './judge/outline.js';
+import type { Judged } from './judge/place.js';
 import { piecesOf, STEP } from './lines.js';
 import { hostOf } from './names.js';
-import { Outline } from './outline.js';
 
 // Text goes through four stages: decode (`document.ts`, `decode.ts`), refang (`values/prose.ts`), find and judge.
 
@@ -53,7 +54,7 @@ export async function valuesIn(
   }
   return {
     values: [...values.values()],
-    asides: [...asides].flatMap(([key, each]) => (values.has(key) ? [] : each)),
+    asides: [...asides.values()].filter((each) => !values.has(entityKey(each))),
   };
 }
 

@@ -3,12 +3,13 @@ import { DEFANGED_DOT, refangProse, restoreDots } from '../../values/prose.js';
 import { address } from './addresses.js';
 import { classify, classifyWord, PHONE, phoneNumber } from './classify.js';
 import { decodeLine } from './decode.js';
+import { cutAtSentence, endOfLink, trimEnd, UNSPACED } from './ends.js';
 import type { Entity } from './entity.js';
 import { REGISTRY_ROOT, readsAsSentence, UNIX_ROOT, WINDOWS_ROOT } from './files.js';
 import { splitUrl } from './names.js';
 import { unwrap } from './wrapped-links.js';
 
-// The third stage: all that has the form of a value. Whether it is one is for `judge.ts`.
+// The third stage: all that has the form of a value. Whether it is one is for `judge/`.
 
 /** Malware names in upper case, under their first word. */
 export type MalwareNames = ReadonlyMap<string, readonly string[][]>;
@@ -29,7 +30,9 @@ export interface Line {
 }
 
 // Each pattern starts at a marker, and either cannot fail or fails within a bounded distance of it.
-const URL_WITH_SCHEME = /(?<![a-z])[a-z]{2,10}:\/\/[^\s<>"`“”‘’«»…、。，；（）「」]{1,8192}/gi;
+const IN_URL = String.raw`(?:[^\s<>"\x60“”‘’«»…、。，；（）「」:]|:(?!//)){0,8192}`;
+/** What follows its end is searched again, so it takes in only a few more URLs. */
+const URL_WITH_SCHEME = new RegExp(`(?<![a-z])[a-z]{2,10}(?:://${IN_URL}){1,6}`, 'gi');
 const LIVE_ORIGIN = /(?:https?|ftp):\/\/[^\s/?#<>"`]{1,260}/gi;
 const QUOTED = /["“`]([^"“”`]{3,260})["”`]/g;
 const SEGMENT = String.raw`(?:<[\w -]{1,32}>|[^\s\\/:*?"“”<>|,;\x60]{1,255})`;
@@ -47,30 +50,30 @@ const UNIX_PATH = new RegExp(
   'g',
 );
 const PHONE_IN_TEXT = new RegExp(String.raw`(?<![\w+./=-])(?:${PHONE})(?![\w+${DEFANGED_DOT}-]|[.:]\d)`, 'g');
-/** Chinese, Japanese, Korean and Thai put no space around a value. */
-const UNSPACED = String.raw`\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af`;
 const GAP = String.raw`\s\p{Cc},;<>"\x60|*(){}\[\]“”‘’«»…—–→、。，；：（）「」【】`;
 const WORD = new RegExp(`[^${GAP}${UNSPACED}]+|[${UNSPACED}]+(?:\\.[a-z\\d]{2,5}(?![\\w.]))?`, 'gu');
+/** The same for most lines, and several times faster. */
+const ASCII_WORD = /[^\t ,;<>"`|*(){}[\]]+/g;
+const MORE_THAN_WORDS = /[/\\]|["“`][^"“”` ]{0,260} |\+\d[\d ().-]{8}|\(\d{3}\)|-\d{3}-/;
+const PLAIN_WORD = /^[a-zA-Z\d][\w.\ue000-]*[a-zA-Z\d]$/;
 const OPENING = /^(?:['#•·@!?+~.\ue000-]|_(?=.{0,300}_\W?$)|:(?!:)){1,64}/;
 const INSIDE_WORD = /[=:/\\'&]|\.{2,}|(?<=[.\ue000]\d{1,3})-(?=\d{1,3}[.\ue000])|$/g;
 
 /** Decodes and refangs a line, and finds its candidates. `isWhole` is false for a part of a very long one. */
 export function readLine(written: string, isWhole: boolean, malware: MalwareNames): Line {
-  const exact = isWhole ? exactValue(written.trim()) : undefined;
-  const decoded = exact ? written : decodeLine(written);
-  const text = exact ? written : refangProse(decoded);
-  const whole = exact ?? (isWhole ? wholeValue(text) : undefined);
-  if (whole) {
-    const place = { start: 0, end: text.length, isDefanged: text.includes(DEFANGED_DOT) || !!exact };
-    return {
-      text,
-      candidates: [{ ...whole, ...place }, ...new Finder(text, decoded).shareHosts()],
-      isBare: true,
-    };
-  }
+  const exact = isWhole && written.includes('"') ? exactValue(written.trim()) : undefined;
+  if (exact) return bare(written, exact, true);
+  const decoded = decodeLine(written);
+  const text = refangProse(decoded);
   const candidates = new Finder(text, decoded).all(malware);
   const [first] = candidates;
-  return { text, candidates, isBare: isWhole && !!first && first.end - first.start === text.trim().length };
+  const isBare = isWhole && !!first && first.end - first.start === text.trim().length;
+  const whole = isWhole && !isBare ? wholeValue(text, candidates) : undefined;
+  return whole ? bare(text, whole, text.includes(DEFANGED_DOT)) : { text, candidates, isBare };
+}
+
+function bare(text: string, { type, value }: Entity, isDefanged: boolean): Line {
+  return { text, candidates: [{ type, value, start: 0, end: text.length, isDefanged }], isBare: true };
 }
 
 /** Quotes say where a value ends, whatever it holds. Delivery writes them around one that would be misread. */
@@ -83,11 +86,19 @@ function exactValue(line: string): Entity | undefined {
   return entity?.type === 'URL' && unwrap(entity.value)[0] === entity.value ? entity : undefined;
 }
 
-/** What can be told only from a whole line: a name with spaces in it, or with an ending that no list has. */
-function wholeValue(text: string): Entity | undefined {
-  if (/[`|<>\t]|^\s*[+_~]{1,2}[^/]|[.,;:]\s*$/.test(text.slice(0, 1024)) && !/^\s*\+[\d ()-]+$/.test(text))
+/** What can be told only from a whole line: a name with spaces or odd marks in it, or with an ending that no list has. */
+function wholeValue(text: string, candidates: readonly Candidate[]): Entity | undefined {
+  const other = candidates.find(({ type }) => !['SOFTWARE', 'REGISTRY_KEY', 'MALWARE'].includes(type));
+  if (other && other.type !== 'EMAIL_ADDRESS' && !(other.type === 'URL' && other.start === 0))
+    return undefined;
+  if (
+    !/[.:\\/\ue000]/.test(text) ||
+    /[`|<>\t]|^\s*[+_~]{1,2}[^/]/.test(text) ||
+    /[.,;:]/.test(text.trimEnd().slice(-1))
+  )
     return undefined;
   const entity = classify(text);
+  if (other && entity?.type !== other.type) return undefined;
   return entity?.type === 'URL' && !entity.value.includes(' ') ? undefined : entity;
 }
 
@@ -104,34 +115,44 @@ class Finder {
   }
 
   all(malware: MalwareNames): Candidate[] {
+    if (MORE_THAN_WORDS.test(this.text)) this.#phrases();
+    this.#words(malware);
+    return this.#found.length > 1 ? this.#found.sort((a, b) => a.start - b.start) : this.#found;
+  }
+
+  /** The values that may hold what separates words. */
+  #phrases(): void {
     if (this.text.includes('://')) this.#links();
-    this.#scan(QUOTED, ([match, inner = ''], at) => {
-      const entity = inner.includes(' ') ? classify(inner) : undefined;
-      const isName = entity?.type === 'SOFTWARE' || entity?.type === 'REGISTRY_KEY';
-      return isName ? this.#take(entity, at, match.length) : 0;
-    });
+    if (/["“`]/.test(this.text))
+      this.#scan(QUOTED, ([match, inner = ''], at) => {
+        const entity = inner.includes(' ') ? classify(inner) : undefined;
+        const isName = entity?.type === 'SOFTWARE' || entity?.type === 'REGISTRY_KEY';
+        return isName ? this.#take(entity, at, match.length) : 0;
+      });
     if (this.text.includes('\\')) {
-      this.shareHosts();
+      this.#shareHosts();
       this.#scan(BACKSLASHED, (match, at) => this.#path(match, at));
     }
-    this.#scan(UNIX_PATH, ([path], at) => {
-      const value = restoreDots(trimEnd(path));
-      return this.#take(value.endsWith('/') ? undefined : { type: 'SOFTWARE', value }, at, value.length);
-    });
-    this.#scan(PHONE_IN_TEXT, ([number], at) =>
-      address(number.slice(1)) ? 0 : this.#take(phoneNumber(number), at, number.length),
-    );
-    this.#words(malware);
-    return this.#found.sort((a, b) => a.start - b.start);
+    if (this.text.includes('/'))
+      this.#scan(UNIX_PATH, ([path], at) => {
+        // The shell's way to open a connection.
+        const [, host] = /^\/dev\/(?:tcp|udp)\/([^/]+)/.exec(path) ?? [];
+        if (host) return 9 + this.#take(classifyWord(host, false), at + 9, host.length);
+        const value = restoreDots(trimEnd(path));
+        return this.#take(value.endsWith('/') ? undefined : { type: 'SOFTWARE', value }, at, value.length);
+      });
+    if (/[+(]\d|-\d{3}-/.test(this.text))
+      this.#scan(PHONE_IN_TEXT, ([number], at) =>
+        address(number.slice(1)) ? 0 : this.#take(phoneNumber(number), at, number.length),
+      );
   }
 
   /** The servers of UNC and WebDAV paths. */
-  shareHosts(): Candidate[] {
+  #shareHosts(): void {
     for (const { 1: host = '', index } of this.text.matchAll(SHARE_HOST)) {
       const entity = classifyWord(host, false);
       if (entity?.type !== 'SOFTWARE') this.#take(entity, index + 2, host.length);
     }
-    return this.#found;
   }
 
   /** `read` returns how much of the match it has used. The search goes on from there. */
@@ -144,7 +165,7 @@ class Finder {
       kept += this.#rest.slice(done, match.index) + '\t'.repeat(used);
       done = pattern.lastIndex = match.index + used;
     }
-    this.#rest = kept + this.#rest.slice(done);
+    if (done > 0) this.#rest = kept + this.#rest.slice(done);
   }
 
   #take(entity: Entity | undefined, start: number, length: number, hasMarks = false): number {
@@ -183,25 +204,32 @@ class Finder {
   }
 
   #words(malware: MalwareNames): void {
-    const words = [...this.#rest.matchAll(WORD)];
-    for (const [index, { 0: written, index: at }] of words.entries()) {
-      if (written.length >= 4 && (written.length >= 26 || /[.:\ue000]|^.?CVE/i.test(written)))
-        this.#word(written, at, 0);
-      for (const name of (malware.size > 0 && malware.get(nameForm(written))) || []) {
+    const words: RegExpExecArray[] = [];
+    const pattern = /[^\t -~\ue000]/.test(this.#rest) ? WORD : ASCII_WORD;
+    for (let match = pattern.exec(this.#rest); match; match = pattern.exec(this.#rest)) {
+      const [word] = match;
+      if (mayHoldValue(word)) this.#word(word, match.index, 0);
+      if (malware.size > 0) words.push(match);
+    }
+    for (const [index, { 0: word, index: at }] of words.entries()) {
+      for (const name of malware.get(nameForm(word)) ?? []) {
         if (name.every((part, offset) => nameForm(words[index + offset]?.[0] ?? '') === part))
-          this.#take({ type: 'MALWARE', value: name.join(' ') }, at, written.length);
+          this.#take({ type: 'MALWARE', value: name.join(' ') }, at, word.length);
       }
     }
   }
 
   #word(written: string, from: number, depth: number): void {
+    // Most have nothing to trim or split.
+    const plain = PLAIN_WORD.test(written) ? classifyWord(written, false) : undefined;
+    if (plain && this.#take(plain, from, written.length)) return;
     const opening = OPENING.exec(written)?.[0].length ?? 0;
     const rest = written.slice(opening);
     const word = /^[\da-f:]{4,40}::$/i.test(rest)
       ? rest
       : trimEnd(rest, written.startsWith('_') ? '+~_' : '+~');
     const at = from + opening;
-    if (word.length < 4 || this.#wholeWord(word, at) || depth > 1) return;
+    if (!mayHoldValue(word) || this.#wholeWord(word, at) || depth > 1) return;
     // "src=203.0.113.9", "md5:...", "a.example/b.example" and ranges hold values.
     const label = depth === 0 ? /^[\w.-]{1,32}=|^[a-z][\w-]{0,31}:(?!:)/i.exec(word)?.[0] : undefined;
     if (label) this.#word(word.slice(label.length), at + label.length, 1);
@@ -217,10 +245,21 @@ class Finder {
     const [, value = word] = /^((?:\d{1,3}[.\ue000]){3}\d{1,3})[.\ue000]\d{2,5}$/.exec(word) ?? [];
     const isJoined = /^[^/?]*[=']/.test(word) && !/^[\w.']+@/.test(word);
     const entity = isJoined ? undefined : classifyWord(value, false);
+    // A name whose start was cut off, as by a placeholder, is no URL for the sake of a last slash.
+    if (
+      entity?.type === 'URL' &&
+      value.indexOf('/') === value.length - 1 &&
+      /[.\ue000]/.test(this.text.charAt(at - 1))
+    )
+      return false;
     if (!entity || (entity.type === 'SOFTWARE' && /[/\\]/.test(word))) return false;
     return this.#take(entity, at, value.length) > 0;
   }
 }
+
+/** A hash or a wallet is long, and any other value has a mark inside it. */
+const mayHoldValue = (word: string): boolean =>
+  word.length >= 26 || (word.length >= 4 && /[.:\ue000].|CVE-/.test(word));
 
 const hostOfLink = (link: string): string =>
   (splitUrl(restoreDots(link))?.host ?? /\/\/([[{$%*]?)/.exec(link)?.[1] ?? '')
@@ -228,64 +267,3 @@ const hostOfLink = (link: string): string =>
     .replace(/[^\p{L}\p{N}]+$/u, '');
 
 const nameForm = (word: string): string => word.toUpperCase().replace(/^['#-]|'S$|[.:!?']{1,3}$/g, '');
-
-/** Where markup, a quote or the next field of a row ends a URL. `before` is what stands just before it. */
-function endOfLink(match: string, before: string): string {
-  const link = match.slice(0, match.search(/\\|\]\(|\||[,;'+(](?=https?:\/\/)|\)\[|$/i));
-  const host = link.indexOf('//') + 2;
-  const path = host + link.slice(host).search(/[/?#]|$/);
-  const query = path + link.slice(path).search(/[?#]|$/);
-  const ends = [link.length];
-  const endAt = (from: number, to: number, mark: RegExp): void => {
-    const at = link.slice(from, to).search(mark);
-    if (at >= 0) ends.push(from + at);
-  };
-  endAt(host, path, /[,;')(]|(?<=.)\[/);
-  endAt(path, link.length, before.endsWith("'") ? /'/ : /'[),;.+]/);
-  // A comma in a path is the path's own while a slash or a file's extension follows it.
-  endAt(path, query, /,(?![^,/]{0,200}(?:\/|\.[a-z]{3,4}$))|(?<!\/)\[(?![^\]]{0,64}\][/.]\w)/i);
-  if (/[,;]$/.test(before)) endAt(path, link.length, before.endsWith(',') ? /,/ : /;/);
-  for (const { 1: field = '', index } of link.slice(path).matchAll(/[,;](?=([^,;]{4,300}))/g)) {
-    const type = classifyWord(field, false)?.type;
-    if (!type || type === 'SOFTWARE') continue;
-    ends.push(path + index);
-    break;
-  }
-  // What opened around the link closes after it.
-  return trimEnd(link.slice(0, Math.min(...ends)), /[+_~]*$/.exec(before)?.[0]);
-}
-
-/** "C:\a\b.exe and then x\" ends where the path's folders stop and a sentence goes on. */
-function cutAtSentence(path: string): string {
-  let offset = 0;
-  for (const segment of path.split('\\')) {
-    const space = segment.indexOf(' ');
-    if (
-      space > 0 &&
-      (readsAsSentence(`_${segment}`) || /\.\w{2,4} |\. | HK| %| (?:and|or|to) /.test(segment))
-    )
-      return path.slice(0, offset + space);
-    offset += segment.length + 1;
-  }
-  return path.replace(/'.{0,3}$|\+{1,2}$/, '');
-}
-
-const OPENERS: Readonly<Record<string, string>> = { ')': '(', ']': '[', '}': '{' };
-const PUNCTUATION = `.,;:!?'*’。，${DEFANGED_DOT}`;
-
-/** Drops the sentence's punctuation and these `marks`, but keeps a bracket that the value itself opened. */
-function trimEnd(text: string, marks = ''): string {
-  let unopened: Map<string, number> | undefined;
-  let end = text.length;
-  for (; end > 0; end--) {
-    const last = text.charAt(end - 1);
-    const opener = OPENERS[last];
-    if (opener) {
-      unopened ??= new Map();
-      const excess = unopened.get(last) ?? text.split(last).length - text.split(opener).length;
-      if (excess <= 0) break;
-      unopened.set(last, excess - 1);
-    } else if (!PUNCTUATION.includes(last) && !marks.includes(last)) break;
-  }
-  return text.slice(0, end);
-}

@@ -5,9 +5,14 @@ export const LONGEST_VALUE = 8192;
 
 const LABEL = /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_-]{0,62}$/u;
 
+/** The usual name, in ASCII, which is much quicker to tell. */
+export const isPlainName = (text: string): boolean =>
+  text.length <= 253 && /^(?:\w[\w-]{0,62}\.)+[a-zA-Z][\w-]{1,62}$/.test(text);
+
 /** Whether the text has the form of a host name with a dot in it, whatever its suffix. */
 export function isHostShaped(text: string): boolean {
   if (text.length > 253) return false;
+  if (isPlainName(text)) return true;
   const labels = text.split('.');
   return (
     labels.length > 1 && labels.every((label) => LABEL.test(label)) && /^\p{L}./u.test(labels.at(-1) ?? '')
@@ -15,6 +20,7 @@ export function isHostShaped(text: string): boolean {
 }
 
 export function emailAddress(text: string): Entity | undefined {
+  if (!text.includes('@')) return undefined;
   const [, host] = /^[\p{L}\p{N}.!#$%&'*+=?^_`{|}~-]{1,128}@([^@]{3,253})$/u.exec(text) ?? [];
   if (!host || !(isHostShaped(host) || address(host.replace(/^\[|\]$/g, '')))) return undefined;
   return { type: 'EMAIL_ADDRESS', value: text.toLowerCase() };

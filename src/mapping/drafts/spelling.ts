@@ -16,6 +16,6 @@ export function lineOf({ type, value }: { readonly type: string; readonly value:
     return UNSAFE_IN_URL.test(value) || isPublisher(host) ? `"${value}"` : value;
   }
   if (type !== 'file-name' || /[/\\]/.test(value)) return value;
-  const isPlain = hasFileExtension(value) && (isLikelierFile(value) || !hasKnownSuffix(value, true));
+  const isPlain = hasFileExtension(value) && !hasKnownSuffix(value, true);
   return isPlain ? value : `File name: "${value}"`;
 }

@@ -11,7 +11,7 @@ import {
 import type { Entity } from '../../hub/extraction/entity.js';
 import { ENTITY_TYPES, type EntityType } from '../../hub/extraction/entity.js';
 import { valuesIn } from '../../hub/extraction/extract.js';
-import type { Judged } from '../../hub/extraction/judge.js';
+import type { Judged } from '../../hub/extraction/judge/place.js';
 import { mask } from '../../hub/extraction/mask.js';
 import type { Mappings } from '../../mapping/tables/mappings.js';
 import { readUpstreamValue } from '../../mapping/values/value.js';

@@ -129,7 +129,7 @@ export function createPull(given: Omit<PullParts, 'settings'> & { settings?: Par
         // A hinted report may be in an enclave that is new.
         if (await schedule.isReady(enclaves)) await schedule.run(enclaves);
       }
-      if (hints.values.some(({ isGone }) => !isGone)) schedule.hurry([searches]);
+      if (hints.values.length > 0) schedule.hurry([searches]);
       await takeHints(sync, hints);
       await sync.store.write(taken);
       hinted.shift();

@@ -12,8 +12,7 @@ KINDS = ["ipv4s", "ipv6s", "domains", "urls", "email_addresses", "md5s", "sha1s"
 
 
 def with_ioc_finder(text):
-    # Only the types that are compared, which also makes it faster.
-    found = find_iocs(text, included_ioc_types=KINDS, parse_domain_from_email_address=False, parse_from_url_path=False)
+    found = find_iocs(text, parse_domain_from_email_address=False, parse_from_url_path=False)
     return [value for kind in KINDS for value in found.get(kind, [])]
 
 

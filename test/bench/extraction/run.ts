@@ -3,13 +3,15 @@ import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { extract } from '../../../dist/hub/extraction/extract.js';
 import { CORPUS } from '../../extraction/corpus.js';
-import { compare, hubValues, SAMPLES } from '../../extraction/scoring.js';
+import { compare, comparedOf, SAMPLES } from '../../extraction/scoring.js';
 import { pythonWith } from '../../support/python.js';
 import { makeFolder } from '../../support/scratch.js';
 
-const ROUNDS = 5;
-const WARM_UP = 10;
+const ROUNDS = 9;
+/** A hub runs for long, so it is measured once V8 has compiled it. */
+const WARM_UP = 100;
 const beside = (name) => fileURLToPath(new URL(name, import.meta.url));
 const all = [...CORPUS, ...SAMPLES];
 const texts = all.map(({ text }) => text);
@@ -18,7 +20,7 @@ async function measureHub() {
   const [seconds, values] = [[], []];
   for (let round = 0; round < WARM_UP + ROUNDS; round++) {
     const start = process.cpuUsage();
-    for (const [at, text] of texts.entries()) values[at] = await hubValues(text);
+    for (const [at, text] of texts.entries()) values[at] = comparedOf(await extract(text, new Map()));
     const { user, system } = process.cpuUsage(start);
     seconds.push((user + system) / 1e6);
   }
@@ -66,6 +68,5 @@ for (const [tool, { values, seconds }] of Object.entries(tools)) {
       console.log(`${tool}, ${each.name}:`, JSON.stringify({ wrong, missed }));
 }
 console.table(rows);
-console.log(
-  `The hub is ${(tools['ioc-finder'].seconds / tools.hub.seconds).toFixed(1)} times as fast as ioc-finder.`,
-);
+for (const [tool, { seconds }] of Object.entries(tools).slice(1))
+  console.log(`The hub is ${(seconds / tools.hub.seconds).toFixed(1)} times as fast as ${tool}.`);

@@ -211,20 +211,27 @@ function revise(sync: Sync, enclave: KnownEnclave, value: PulledValue, answer: A
   return { ...value, dueAt, lane: 'fresh', missingSince, gone, facts: revised };
 }
 
-/** The entry repeats the sources' attributes, and is read less often. It must not keep one that they have dropped. */
+/** The entry repeats the sources' scores and attributes, and is read less often. It must not keep one that they have dropped. */
 function lessRetracted(
   entry: SearchEntry | undefined,
   before: readonly Assessment[],
   after: readonly Assessment[],
 ): SearchEntry | undefined {
-  if (!entry?.attributes.length) return entry;
+  if (!entry) return entry;
+  const isAmong = (verdicts: readonly Assessment[], { enclaveId, name }: Assessment): boolean =>
+    verdicts.some((each) => each.enclaveId === enclaveId && each.name === name);
+  const scores = entry.scores.filter((score) => isAmong(after, score) || !isAmong(before, score));
+  // The blended score rested on the one that is gone.
+  const scored =
+    scores.length === entry.scores.length ? entry : { ...entry, scores, priorityScore: undefined };
+  if (entry.attributes.length === 0) return scored;
   const namesIn = (verdicts: readonly Assessment[]): Set<string> =>
     new Set(verdicts.flatMap(({ attributes }) => attributes.map(({ value }) => value.toLowerCase())));
   const [had, has] = [namesIn(before), namesIn(after)];
   const attributes = entry.attributes.filter(
     ({ value }) => has.has(value.toLowerCase()) || !had.has(value.toLowerCase()),
   );
-  return { ...entry, attributes };
+  return { ...scored, attributes };
 }
 
 async function redactStandalone(

@@ -1,4 +1,4 @@
-import type { Candidate, Line } from './find.js';
+import type { Candidate, Line } from '../find.js';
 
 const MARKED_HEADING = /^\s{0,3}(?:#{1,6}|={1,6}) /;
 const RULE = /^[\s|:+=~*_-]*$/;
@@ -65,10 +65,20 @@ const plain = (text: string): string =>
 /** It stops one past `most`, which is enough to tell that the line is no row of the table. */
 function cellEnds(text: string, separator: string, most: number): number[] {
   const ends: number[] = [];
-  let isQuoted = false;
-  for (let at = 0; at < text.length && ends.length < most; at++) {
-    if (text[at] === '"') isQuoted = !isQuoted;
-    else if (text[at] === separator && !isQuoted) ends.push(at);
+  let quote = text.indexOf('"');
+  for (
+    let at = text.indexOf(separator);
+    at >= 0 && ends.length < most;
+    at = text.indexOf(separator, at + 1)
+  ) {
+    while (quote >= 0 && quote < at) {
+      const closing = text.indexOf('"', quote + 1);
+      quote = closing < 0 ? -1 : text.indexOf('"', closing + 1);
+      if (closing > at) at = text.indexOf(separator, closing);
+    }
+    if (at < 0) break;
+    ends.push(at);
   }
-  return [...ends, text.length];
+  ends.push(text.length);
+  return ends;
 }
