@@ -7,7 +7,7 @@ const NAME_AND_WHAT_FOLLOWS =
 
 /** The host of a URL that names nothing on it, as `https://example.com/` and `https://example.com/*` do. */
 export function bareHostOf(key: string): string | undefined {
-  return /^(?:[a-z][a-z0-9+.-]*:\/\/)?[^/?#@\s]+[/?#*]*$/.test(key) ? hostsOf(key)[0] : undefined;
+  return /^(?:[a-z][a-z0-9+.-]*:\/\/)?[^/?#@\\\s]+[/?#*]*$/.test(key) ? hostsOf(key)[0] : undefined;
 }
 
 /**

@@ -65,7 +65,7 @@ it("both halves of MISP's domain|ip are sent only when it is meant for detection
   );
   const members = [...bad, detection, ...victim];
   await rig.push([grouping(members), ...members]);
-  expect(await rig.text()).toBe('192.0.2.1\nbad.example.com');
+  expect(await rig.text()).toBe('bad.example.com\n192.0.2.1');
 });
 
 it('a pushed indicator stops being served while its value is safelisted, with an opinion against it', async () => {

@@ -150,7 +150,7 @@ test('an operator acts within their grants and ceiling, and owns what they file'
   expect((await listReports(ana)).reports).toMatchObject([{ id: own.id }]);
   await expect(removeReport(ben, own)).rejects.toThrow('manage');
   await tagReport(ana, { id: own.id, add: ['mine'] });
-  expect((await run('audit', '--json')).stdout).toMatch(
+  expect((await run('audit', 'export')).stdout).toMatch(
     new RegExp(`"report-added","account":"${ana.operator.name}"`),
   );
 

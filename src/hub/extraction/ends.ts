@@ -23,7 +23,9 @@ export function endOfLink(match: string, before: string): string {
   endAt(host, path, /[,;')(]|(?<=.)\[/);
   endAt(path, link.length, before.endsWith("'") ? /'/ : /'[),;.+]/);
   // A comma in a path is the path's own while a slash or a file's extension follows it.
-  endAt(path, query, /,(?![^,/]{0,200}(?:\/|\.[a-z]{3,4}$))|(?<!\/)\[(?![^\]]{0,64}\][/.]\w)/i);
+  // So is one in a last pair of like things, as in "/map/12,34".
+  const isPair = /\/(?:\d+,\d+|[a-z],[a-z])\W{0,3}$/i.test(link.slice(Math.max(path, query - 40), query));
+  if (!isPair) endAt(path, query, /,(?![^,/]{0,200}(?:\/|\.[a-z]{3,4}$))|(?<!\/)\[(?![^\]]{0,64}\][/.]\w)/i);
   // Chinese and Japanese go on without a space, though a file's name may be in either.
   if (!hasFileExtension(link)) endAt(host, link.length, SCRIPT_CHANGE);
   if (/[,;]$/.test(before)) endAt(path, link.length, before.endsWith(',') ? /,/ : /;/);

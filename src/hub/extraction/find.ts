@@ -35,6 +35,9 @@ const IN_URL = String.raw`(?:[^\s<>"\x60“”‘’«»…、。，；（）「
 const URL_WITH_SCHEME = new RegExp(`(?<![a-z])[a-z]{2,10}(?:://${IN_URL}){1,6}`, 'gi');
 const LIVE_ORIGIN = /(?:https?|ftp):\/\/[^\s/?#<>"`]{1,260}/gi;
 const QUOTED = /["“`]([^"“”`]{3,260})["”`]/g;
+/** After its label, or in a cell that holds no English word in lower case. */
+const NAME_IN_FIELD =
+  /(?<=[Ff]ile ?name: )[^|\t]{3,260}$|(?<=\| ?)(?![^|]{0,260}\b[a-z]+ )[^|\t ][^|\t]{2,259}?(?= ?(?:\||$))/g;
 const SEGMENT = String.raw`(?:<[\w -]{1,32}>|[^\s\\/:*?"“”<>|,;\x60]{1,255})`;
 const BACKSLASHED = new RegExp(
   String.raw`(?<![\w\\])(?:(${REGISTRY_ROOT})|${WINDOWS_ROOT})\\?(?:${SEGMENT}(?: ${SEGMENT}){0,3}\\{1,2}){0,64}${SEGMENT}?`,
@@ -54,7 +57,8 @@ const GAP = String.raw`\s\p{Cc},;<>"\x60|*(){}\[\]“”‘’«»…—–→�
 const WORD = new RegExp(`[^${GAP}${UNSPACED}]+|[${UNSPACED}]+(?:\\.[a-z\\d]{2,5}(?![\\w.]))?`, 'gu');
 /** The same for most lines, and several times faster. */
 const ASCII_WORD = /[^\t ,;<>"`|*(){}[\]]+/g;
-const MORE_THAN_WORDS = /[/\\]|["“`][^"“”` ]{0,260} |\+\d[\d ().-]{8}|\(\d{3}\)|-\d{3}-/;
+const MORE_THAN_WORDS =
+  /name: |\|[^|]{0,260} [^|]{1,64}\.[a-z]|[/\\]|["“`][^"“”` ]{0,260} |\+\d[\d ().-]{8}|\(\d{3}\)|-\d{3}-/;
 const PLAIN_WORD = /^[a-zA-Z\d][\w.\ue000-]*[a-zA-Z\d]$/;
 const OPENING = /^(?:['#•·@!?+~.\ue000-]|_(?=.{0,300}_\W?$)|:(?!:)){1,64}/;
 const INSIDE_WORD = /[=:/\\'&]|\.{2,}|(?<=[.\ue000]\d{1,3})-(?=\d{1,3}[.\ue000])|$/g;
@@ -129,6 +133,10 @@ class Finder {
         const isName = entity?.type === 'SOFTWARE' || entity?.type === 'REGISTRY_KEY';
         return isName ? this.#take(entity, at, match.length) : 0;
       });
+    this.#scan(NAME_IN_FIELD, ([name], at) => {
+      const entity = name.includes(' ') && hasFileExtension(name) ? classify(name) : undefined;
+      return entity?.type === 'SOFTWARE' ? this.#take(entity, at, name.length) : 0;
+    });
     if (this.text.includes('\\')) {
       this.#shareHosts();
       this.#scan(BACKSLASHED, (match, at) => this.#path(match, at));

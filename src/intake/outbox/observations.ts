@@ -1,4 +1,4 @@
-import { typeOfId, uuidOfId } from '../../stix/identifier.js';
+import { typeOfId } from '../../stix/identifier.js';
 import { type StixObject, stringsOf } from '../../stix/object.js';
 import { findObserved, listingsOf, markObserved } from '../../store/outbox/members.js';
 import { removeValues } from '../../store/outbox/values.js';
@@ -21,16 +21,10 @@ export async function trackObservations(
   for (const { id, object } of changes) if (object && object.type !== 'indicator') objects.set(id, object);
   const observed = await findObserved(tx, collection.key, pusher.id, [...objects.keys()]);
 
-  const compound = new Set<string>();
-  for (const { id, object, values } of changes) {
-    if (object?.type === 'indicator' && object.revoked !== true && values.length === 0)
-      compound.add(uuidOfId(id));
-  }
-
   const fresh = new Map<string, boolean>();
   const sources = [...observed];
   for (const [id, object] of objects) {
-    if (object.type === 'observed-data') sources.push([id, isMispContext(object, compound)]);
+    if (object.type === 'observed-data') sources.push([id, isMispContext(object)]);
     else if (object.type === 'malware-analysis') sources.push([id, false]);
   }
   // The list grows while it is walked. A value that any observation leaves open to detection is not innocent.
@@ -64,11 +58,10 @@ function recipientsOf({ type, to_refs, cc_refs, bcc_refs }: StixObject): string[
 
 /**
  * MISP lists context, such as a victim's domain, in its reports too. What is meant for detection also gets an
- * indicator with the same UUID, which carries the value. That of a `domain|ip` is an AND and so cannot.
+ * indicator with the same UUID, which carries the value.
  */
-function isMispContext({ id, labels }: StixObject, compound: ReadonlySet<string>): boolean {
+function isMispContext({ labels }: StixObject): boolean {
   const own = stringsOf(labels).filter((label) => /^misp:/i.test(label));
-  if (own.includes('misp:type="domain|ip"') && compound.has(uuidOfId(id))) return false;
   return own.length > 0 && !own.some((label) => /^misp:to_ids="?true"?$/i.test(label));
 }
 

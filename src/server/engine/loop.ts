@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import type { Logger } from 'pino';
 import type { Clock } from '../../clock/clock.js';
 import { MINUTE, SECOND } from '../../clock/duration.js';
@@ -28,6 +29,8 @@ export function repeat(
 ): Loop {
   let waking = new AbortController();
   const wake = (): void => waking.abort(null);
+  // Every duty listens to it.
+  setMaxListeners(0, signal);
   signal.addEventListener('abort', wake);
 
   let [isPostponed, skipped] = [false, 0];
