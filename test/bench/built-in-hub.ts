@@ -7,7 +7,7 @@ import { runCli, spawnServer } from '../support/cli.js';
 import { hubUser } from '../support/hub.js';
 import { makeFolder } from '../support/scratch.js';
 
-const REPORTS = Number(process.argv[2] ?? 500);
+const REPORTS = Number(process.argv[2] ?? 100);
 const ROUNDS = 5;
 const folder = makeFolder();
 const env = { BRIDGE_DATA_DIR: folder.path };

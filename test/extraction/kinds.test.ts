@@ -40,6 +40,11 @@ test.each([
   ['C:\\temp\\run.exe loader', 'C:\\temp\\run.exe'],
   ['It ran "C:\\temp\\new\\run.exe" twice', 'C:\\temp\\new\\run.exe'],
   ['File name: command.com', 'command.com'],
+  [
+    `MIME-Version: 1.0\nFrom: a@gmail.com\nTo: b@gmail.com, c@example.com\n\nhttp://${HOST}/a b@gmail.com`,
+    'a@gmail.com',
+    ...link('/a'),
+  ],
   ['- File name: Order 2031.doc', 'Order 2031.doc'],
   ['| Q3 Report.doc | loads a.exe |', 'Q3 Report.doc', 'a.exe'],
   [`http://${HOST}/cart,true`, ...link('/cart')],

@@ -2,10 +2,9 @@ import { hash } from 'node:crypto';
 import PostalMime, { type Address, type Email } from 'postal-mime';
 import { readHtml } from '../../formats/html.js';
 import { isUnder } from '../../values/lookalikes.js';
-import { registeredNameOf } from '../../values/suffixes.js';
 import { classify } from './classify.js';
 import type { Entity } from './entity.js';
-import { isProvider, readRoute } from './mail-route.js';
+import { domainOf, readRoute } from './mail-route.js';
 import { mask } from './mask.js';
 import { hostOf } from './names.js';
 import { unwrap } from './wrapped-links.js';
@@ -26,9 +25,7 @@ const mailboxes = (...given: (Address | undefined)[]): string[] =>
   given.flatMap((each) => each?.group ?? each ?? []).flatMap(({ address }) => address?.toLowerCase() || []);
 const hostOfMailbox = (mailbox: string): string => mailbox.slice(mailbox.lastIndexOf('@') + 1);
 const domainsOf = (addresses: Iterable<string>): Set<string> =>
-  new Set(
-    [...addresses].map((each) => registeredNameOf(hostOfMailbox(each))).filter((name) => !isProvider(name)),
-  );
+  new Set([...addresses].flatMap((each) => domainOf(hostOfMailbox(each)) ?? []));
 
 /** A mail that carries another is someone's report of it, so its own sender is a victim too. */
 export async function readMail(raw: string | Uint8Array): Promise<Mail> {
