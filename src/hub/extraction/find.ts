@@ -37,7 +37,7 @@ const LIVE_ORIGIN = /(?:https?|ftp):\/\/[^\s/?#<>"`]{1,260}/gi;
 const QUOTED = /["“`]([^"“”`]{3,260})["”`]/g;
 /** After its label, or in a cell that holds no English word in lower case. */
 const NAME_IN_FIELD =
-  /(?<=[Ff]ile ?name: )[^|\t]{3,260}$|(?<=\| ?)(?![^|]{0,260}\b[a-z]+ )[^|\t ][^|\t]{2,259}?(?= ?(?:\||$))/g;
+  /(?<=[Ff]ile ?name: )[^|\t]{3,260}$|(?<=\| ?)(?![^|]{0,260}(?<![\w.])[a-z]+ )[^|\t ][^|\t]{2,259}?(?= ?(?:\||$))/g;
 const SEGMENT = String.raw`(?:<[\w -]{1,32}>|[^\s\\/:*?"“”<>|,;\x60]{1,255})`;
 const BACKSLASHED = new RegExp(
   String.raw`(?<![\w\\])(?:(${REGISTRY_ROOT})|${WINDOWS_ROOT})\\?(?:${SEGMENT}(?: ${SEGMENT}){0,3}\\{1,2}){0,64}${SEGMENT}?`,
@@ -133,10 +133,11 @@ class Finder {
         const isName = entity?.type === 'SOFTWARE' || entity?.type === 'REGISTRY_KEY';
         return isName ? this.#take(entity, at, match.length) : 0;
       });
-    this.#scan(NAME_IN_FIELD, ([name], at) => {
-      const entity = name.includes(' ') && hasFileExtension(name) ? classify(name) : undefined;
-      return entity?.type === 'SOFTWARE' ? this.#take(entity, at, name.length) : 0;
-    });
+    if (/\||name: /.test(this.text))
+      this.#scan(NAME_IN_FIELD, ([name], at) => {
+        const entity = name.includes(' ') && hasFileExtension(name) ? classify(name) : undefined;
+        return entity?.type === 'SOFTWARE' ? this.#take(entity, at, name.length) : 0;
+      });
     if (this.text.includes('\\')) {
       this.#shareHosts();
       this.#scan(BACKSLASHED, (match, at) => this.#path(match, at));
