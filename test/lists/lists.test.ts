@@ -31,9 +31,7 @@ test('a list has each value that is to be blocked once, the best first, and a li
     ...['8.8.8.8', '203.0.113.66'].map((value) => address(value, { confidence: 100 })),
     address('203.0.113.7', { indicator_types: ['benign'] }),
     address('203.0.113.8', { revoked: true }),
-    withPattern(
-      "[domain-name:value = 'a.example' AND domain-name:resolves_to_refs[*].value = '203.0.113.9']",
-    ),
+    withPattern("[ipv4-addr:value = '203.0.113.9' AND process:name = 'a.exe']"),
   ]);
   const all = ['203.0.113.1', '198.51.100.0/24', '203.0.113.4', '2001:db8::1'];
   expect(await scene.lines('local/ip.txt')).toEqual(all);

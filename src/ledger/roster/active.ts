@@ -5,7 +5,7 @@ import { stateOf } from '../../values/standing.js';
 import type { Roster } from './roster.js';
 import type { Segment } from './segment.js';
 
-const ROWS_IN_A_TURN = 20_000;
+const ROWS_IN_A_TURN = 4000;
 
 /** Rows of one segment that have one confidence. */
 export interface Run {

@@ -120,7 +120,7 @@ async function changesSince(
   const [hasId, hasKey] = [testOf(ids), testOf(keys)];
   let tested = 0;
   return async ({ idPrints, keyPrints, isIndexed }) => {
-    if (++tested % 50 === 0) await setImmediate();
+    if (++tested % 100 === 0) await setImmediate();
     return hasId(idPrints) || hasKey(keyPrints) || (!isIndexed && !changed.isEmpty);
   };
 }

@@ -3,7 +3,7 @@ import { createGzip } from 'node:zlib';
 import { bySize } from '../../store/ledger/allowance.js';
 import { inTurn } from '../../store/ledger/turns.js';
 
-const HASHED_IN_A_TURN = 4 * 2 ** 20;
+const HASHED_IN_A_TURN = 2 ** 20;
 
 /** The bytes of a list or of a feed's file. Many requests share one, and it never changes. */
 export class ListDocument {

@@ -5,7 +5,6 @@ import { randomUUID } from 'node:crypto';
 import { DAY } from '../../clock/duration.js';
 import { UserError } from '../../errors/user-error.js';
 import type { Run } from '../../ledger/roster/active.js';
-import type { Segment } from '../../ledger/roster/segment.js';
 import { bySize } from '../../store/ledger/allowance.js';
 import { inTurn } from '../../store/ledger/turns.js';
 import {
@@ -140,25 +139,45 @@ function formerOf(
 
 /** The rows of a roster that make up a part. Its digest comes from their numbers, with no text made. */
 export class PartRows {
-  readonly #runs: { segment: Segment; confidence: number | null; rows: number[] }[] = [];
-  #sum = 0;
-  size = 0;
+  readonly #runs: Run[] = [];
+  readonly #rows: number[] = [];
 
-  add({ segment, confidence }: Omit<Run, 'rows'>, row: number): void {
-    const last = this.#runs.at(-1);
-    if (last?.segment === segment && last.confidence === confidence) last.rows.push(row);
-    else this.#runs.push({ segment, confidence, rows: [row] });
-    const traits = ((confidence ?? 101) * 8 + (segment.ranks[row] ?? 0)) * 2 + 1;
-    const print = ((segment.keyPrints[row] ?? 0) % 2 ** 40) * traits + ((segment.dates[row] ?? 0) % 2 ** 40);
-    this.#sum = (this.#sum + print) % (2 ** 51 - 129);
-    this.size++;
+  add(run: Run, row: number): void {
+    this.#runs.push(run);
+    this.#rows.push(row);
+  }
+
+  get size(): number {
+    return this.#rows.length;
   }
 
   get digest(): string {
-    return `${this.size} ${this.#sum}`;
+    let [low, high] = [0, 0];
+    this.forEach(({ segment, confidence }, row) => {
+      const traits = ((confidence ?? 101) * 8 + (segment.ranks[row] ?? 0)) * 2 + 1;
+      const print = segment.keyPrints[row] ?? 0;
+      low = (low + Math.imul(print | 0, traits)) | 0;
+      high = (high + Math.imul((print / 2 ** 21) | 1, (segment.dates[row] ?? 0) | 0)) | 0;
+    });
+    return `${this.size} ${low} ${high}`;
   }
 
-  *[Symbol.iterator](): Generator<readonly [run: Run, row: number]> {
-    for (const run of this.#runs) for (const row of run.rows) yield [run, row];
+  forEach(visit: (run: Run, row: number) => void): void {
+    for (let at = 0; at < this.#rows.length; at++) visit(this.#runs[at] as Run, this.#rows[at] ?? 0);
+  }
+
+  map<Result>(change: (run: Run, row: number) => Result): Result[] {
+    return this.#runs.map((run, at) => change(run, this.#rows[at] ?? 0));
+  }
+
+  /** In so many parts, by as many of a key's bits, from the one given. */
+  async split(count: number, fromBit: number): Promise<PartRows[]> {
+    const parts = Array.from({ length: count }, () => new PartRows());
+    for (let at = 0; at < this.#rows.length; at++) {
+      const [run, row] = [this.#runs[at] as Run, this.#rows[at] ?? 0];
+      parts[((run.segment.keyPrints[row] ?? 0) >>> fromBit) % count]?.add(run, row);
+      if (at % 30_000 === 0) await inTurn(async () => undefined);
+    }
+    return parts;
   }
 }

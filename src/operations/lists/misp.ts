@@ -4,7 +4,6 @@ import type { FeedAttribute, FeedEvent } from '../../formats/misp/feed.js';
 import { eventFile, feedUuid, MISP_TYPES, manifestEntry, tagsOf } from '../../formats/misp/feed.js';
 import { clip } from '../../formats/words.js';
 import { markingOf } from '../../ledger/reader.js';
-import type { Run } from '../../ledger/roster/active.js';
 import { eachActiveRun } from '../../ledger/roster/active.js';
 import { fingerprint } from '../../ledger/roster/segment.js';
 import { memberIds } from '../../mapping/drafts/report.js';
@@ -102,12 +101,7 @@ export async function renderFeed(order: Order, earlier?: RenderedFeed): Promise<
       path.length < 8 &&
       (rows.size > MOST_LOOSE_VALUES || digits.some((digit) => live.has(uuidOf(path + digit))))
     ) {
-      const children = digits.map(() => new PartRows());
-      let moved = 0;
-      for (const [run, row] of rows) {
-        children[Math.floor((run.segment.keyPrints[row] ?? 0) / 16 ** path.length) % 16]?.add(run, row);
-        if (++moved % 20_000 === 0) await inTurn(async () => undefined);
-      }
+      const children = await rows.split(16, 4 * path.length);
       for (const [at, child] of children.entries())
         if (child.size > 0) await addLoose(group, path + digits[at], child);
       return;
@@ -120,6 +114,7 @@ export async function renderFeed(order: Order, earlier?: RenderedFeed): Promise<
 
   const parts = new Map<string, CurrentPart>();
   for (const [uuid, event] of events) {
+    if (parts.size % 100 === 0) await inTurn(async () => undefined);
     const digest = `${event.rows.digest} ${fingerprint(JSON.stringify([event.head, event.rank, collection.title]))}`;
     parts.set(uuid, { digest, size: event.rows.size, read: () => contentOf(event) });
   }
@@ -156,11 +151,11 @@ function contentOf({
 }): ReturnType<CurrentPart['read']> {
   const items = new Map<string, string[]>();
   let strictest = rank;
-  for (const [{ segment, confidence }, row] of rows) {
+  rows.forEach(({ segment, confidence }, row) => {
     const [name, own] = [`${segment.typeAt(row)} ${segment.valueAt(row)}`, segment.ranks[row] ?? 0];
     strictest = Math.max(strictest, own);
     if (!items.has(name)) items.set(name, tagsOf(tlpOfRank(own), confidence));
-  }
+  });
   return { head: { ...head, tags: [...tagsOf(tlpOfRank(strictest), null), ...(head.tags ?? [])] }, items };
 }
 
@@ -208,9 +203,7 @@ async function hashesOf(events: ReadonlyMap<string, { rows: PartRows }>): Promis
   const pieces: Buffer[] = [];
   for (const [uuid, { rows }] of [...events].sort(([a], [b]) => (a < b ? -1 : 1))) {
     const linesOf = async (): Promise<string[]> =>
-      [...rows].map(
-        ([{ segment }, row]: readonly [Run, number]) => `${hash('md5', segment.valueAt(row))},${uuid}\n`,
-      );
+      rows.map(({ segment }, row) => `${hash('md5', segment.valueAt(row))},${uuid}\n`);
     pieces.push(Buffer.from([...new Set(await inTurn(linesOf))].join('')));
   }
   return ListDocument.of(pieces, 'text/csv');

@@ -24,7 +24,7 @@ import type { SelectedRun, Selection } from './select.js';
 import { select, spellingAt, statedAt, syntaxAt } from './select.js';
 
 const BUCKETS = 256;
-const LINES_IN_A_TURN = { plain: 10_000, detailed: 400 };
+const LINES_IN_A_TURN = { plain: 4000, detailed: 200 };
 
 /** What a list or a feed is made from, and for whom. */
 export interface Order extends Pick<Context, 'store' | 'clock'> {
@@ -76,6 +76,8 @@ export async function renderList(
         }
         chunks.set(name, chunk);
         pieces.push(chunk);
+        // One that is reused still costs its name.
+        written += 50;
         if (written < most) continue;
         written = 0;
         await inTurn(async () => undefined);
@@ -178,9 +180,7 @@ async function bucketsOf(
     size: rows.size,
     read: () => ({
       head: {},
-      items: new Map(
-        [...rows].map(([{ segment }, row]) => [spellingAt(roster, format, segment, row) ?? '', []]),
-      ),
+      items: new Map(rows.map(({ segment }, row) => [spellingAt(roster, format, segment, row) ?? '', []])),
     }),
   });
   return new Map(buckets.flatMap((rows, at) => (rows.size > 0 ? [[String(at), partOf(rows)]] : [])));
