@@ -5,6 +5,7 @@ import { runCli, spawnServer, upstreamVariables } from '../support/cli.js';
 import { startHub } from '../support/hub.js';
 import { startPostgres } from '../support/postgres.js';
 import { scratchFolder } from '../support/scratch.js';
+import { startSite } from '../support/site.js';
 
 const LEADS = 'now syncs and delivers';
 const TIME = '2026-01-01T00:00:00.000Z';
@@ -180,4 +181,98 @@ test('three replicas lose, double and skip nothing through a kill -9 of the sync
     answers.push((await other.get('/taxii2/')).status);
   }
   expect(answers).toContain(429);
+});
+
+test('with a source, review and lists in use, three replicas survive kill -9, a frozen holder and a database crash', {
+  timeout: 400_000,
+}, async () => {
+  const { postgres, env, replicas, account } = await cluster();
+  const site = await startSite();
+  const [listed, pushed, statuses] = [['listed-0.example.com'], [], []];
+  site.pages['/feed.txt'] = (response) => response.end(`${listed.join('\n')}\n`);
+  for (const command of [
+    'collection add inbox --review all',
+    `source add feed --url ${site.url}/feed.txt --format list --every 1s`,
+    'view add block --from inbox,feed',
+  ])
+    expect((await runCli(command.split(' '), { env })).code, command).toBe(0);
+
+  const inService = new Set(replicas);
+  let [turn, running] = [0, true];
+  onTestFinished(() => {
+    running = false;
+  });
+  const anyReplica = (method, path, options = {}) =>
+    vi.waitFor(
+      async () => {
+        const { url } = [...inService][turn++ % inService.size];
+        const reply = await taxiiClient(url, account).call(method, path, {
+          ...options,
+          headersTimeout: 3000,
+        });
+        expect(reply.status).toBeLessThan(500);
+        return reply;
+      },
+      { timeout: 150_000, interval: 100 },
+    );
+  const names = async () =>
+    (await anyReplica('GET', '/lists/block/domain.txt')).text.split('\n').slice(0, -1).sort();
+  const repeatedly = async (pause, work) => {
+    for (; running; await setTimeout(pause)) await work();
+  };
+  let served = [];
+  const traffic = Promise.all([
+    repeatedly(300, async () => {
+      const value = `pushed-${pushed.length}.example.com`;
+      const objects = [
+        sdo('indicator', { pattern: patternOf(value), pattern_type: 'stix', valid_from: TIME }),
+      ];
+      statuses.push(
+        (await anyReplica('POST', '/intel/collections/inbox/objects/', { body: { objects } })).body.id,
+      );
+      pushed.push(value);
+      listed.push(`listed-${listed.length}.example.com`);
+    }),
+    repeatedly(2000, () => runCli(['review', 'approve', '--all'], { env })),
+    // Nothing is ever taken back here, so a list that lacks a value of the one before is a short one.
+    repeatedly(200, async () => {
+      const now = await names();
+      expect(served.filter((name) => !now.includes(name))).toEqual([]);
+      served = now;
+    }),
+  ]);
+  function flowing(last = pushed.length + 2) {
+    const wanted = [`pushed-${last}.example.com`, `listed-${last}.example.com`];
+    return Promise.race([traffic, eventually(() => expect(served).toEqual(expect.arrayContaining(wanted)))]);
+  }
+  const holder = () => [...inService].find(({ output }) => output.stderr.includes(LEADS));
+
+  await flowing();
+  const frozen = holder();
+  inService.delete(frozen);
+  frozen.child.kill('SIGSTOP');
+  await flowing();
+  frozen.child.kill('SIGCONT');
+  const killed = holder();
+  inService.add(frozen);
+  await flowing();
+  inService.delete(killed);
+  await killed.stop('SIGKILL');
+  await flowing();
+  await postgres.restart();
+  await flowing();
+  running = false;
+  await traffic;
+
+  await runCli(['review', 'approve', '--all'], { env });
+  const all = [...listed, ...pushed].sort();
+  await eventually(async () => expect(await names()).toEqual(all));
+  const clients = [...inService].map(({ url }) => taxiiClient(url, account));
+  for (const [collection, values] of Object.entries({ block: all, feed: listed, inbox: pushed })) {
+    const objects = await clients[0].objects(collection, { 'match[type]': 'indicator' });
+    expect(objects.map(({ pattern }) => pattern).sort(), collection).toEqual(values.map(patternOf).sort());
+  }
+  for (const id of statuses) expect((await clients[1].status(id)).success_count).toBe(1);
+  const zones = await Promise.all(clients.map((client) => client.get('/lists/block/rpz.zone')));
+  expect(zones[0].headers.etag).toBe(zones[1].headers.etag);
 });
