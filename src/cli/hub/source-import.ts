@@ -1,10 +1,10 @@
 import { parse } from 'node:path';
 import { UserError } from '../../errors/user-error.js';
+import { SEVERITY_WORDS } from '../../formats/feeds/scores.js';
 import { findSource, listSources } from '../../hub/admin/sources.js';
 import type { HubDb } from '../../hub/db/database.js';
-import { type Feed, type FeedOptions, readFeed } from '../../hub/feeds/feed.js';
+import { type Feed, type HubFeedOptions, readFeed } from '../../hub/feeds/feed.js';
 import { type ImportOptions, importFeed } from '../../hub/feeds/import.js';
-import { SEVERITY_WORDS } from '../../hub/feeds/scores.js';
 import { columns } from '../command.js';
 import { EXIT } from '../exit.js';
 import { readInput } from '../input.js';
@@ -13,7 +13,7 @@ import type { Outcome } from './action.js';
 const LARGEST_FILE_MB = 100;
 const REJECTIONS_SHOWN = 20;
 
-export type ImportFlags = FeedOptions & ImportOptions & { name?: string; dryRun?: boolean };
+export type ImportFlags = HubFeedOptions & ImportOptions & { name?: string; dryRun?: boolean };
 
 const wordOf = (severity: number | undefined): string => SEVERITY_WORDS[severity ?? -1] ?? 'unknown';
 

@@ -1,7 +1,7 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { type ChosenColumns, FIELDS } from '../../hub/feeds/columns.js';
-import { DATE_ORDERS } from '../../hub/feeds/dates.js';
-import { SEVERITY_WORDS } from '../../hub/feeds/scores.js';
+import { type ChosenColumns, FIELDS } from '../../formats/feeds/columns.js';
+import { DATE_ORDERS } from '../../formats/feeds/dates.js';
+import { SEVERITY_WORDS } from '../../formats/feeds/scores.js';
 import { bridgeCommand, columns } from '../command.js';
 import { hubAction, oneOf } from './action.js';
 import type { ImportFlags } from './source-import.js';

@@ -1,24 +1,24 @@
+import type { Vocabulary } from '../../formats/feeds/cells.js';
+import { isDomainType, isFileType } from '../../formats/feeds/cells.js';
+import type { ChosenColumns } from '../../formats/feeds/columns.js';
+import { type Remarks, readFeed as readRows } from '../../formats/feeds/feed.js';
+import { describeColumns } from '../../formats/feeds/layout.js';
+import { severityOf } from '../../formats/feeds/scores.js';
+import type { FeedOptions } from '../../formats/feeds/settle.js';
+import { settleLayout } from '../../formats/feeds/settle.js';
+import { FeedError } from '../../formats/feeds/table.js';
+import { textOf } from '../../formats/feeds/text.js';
 import type { HubDb } from '../db/database.js';
-import { badRequest, HubError, quote } from '../errors.js';
-import { classifyAs } from '../extraction/classify.js';
-import { type Entity, type EntityType, entityKey, typesNamed } from '../extraction/entity.js';
+import { badRequest } from '../errors.js';
+import { classify, classifyAs } from '../extraction/classify.js';
+import type { Entity, EntityType } from '../extraction/entity.js';
+import { entityKey, typesNamed } from '../extraction/entity.js';
 import { recognise } from '../indicators/recognise.js';
 import type { StatedEntity, Statement } from '../indicators/statements.js';
-import { type ChosenColumns, type Field, listHeaders, plainHeader, requireColumns } from './columns.js';
-import { readCsv } from './csv.js';
-import { type DateOrder, inferDateOrder, timeOf } from './dates.js';
-import { readJson } from './json.js';
-import { inferScale, severityOf } from './scores.js';
-import type { Row } from './table.js';
-import { textOf } from './text.js';
 
-export interface FeedOptions {
-  readonly column?: ChosenColumns;
-  /** The highest possible score. */
-  readonly scale?: number;
+export interface HubFeedOptions extends FeedOptions {
   /** The score of rows that have none. */
   readonly severity?: string;
-  readonly dateOrder?: DateOrder;
 }
 
 export interface Feed {
@@ -30,105 +30,70 @@ export interface Feed {
   readonly scale: number | undefined;
 }
 
-const DATE_FIELDS = ['first-seen', 'last-seen', 'valid-from', 'valid-until'] as const;
-const ATTRIBUTE_FIELDS = [
-  ['malware', 'MALWARE'],
-  ['actor', 'THREAT_ACTOR'],
-  ['cve', 'CVE'],
-] as const;
-const BLANK = /^(?:|unknown|none|null|nan|#?n\/?a|[–—?]|-+)$/i;
-
 /** Reads a file of scored indicators. A bad row is rejected alone; a doubt about the whole file refuses it. */
-export function readFeed(db: HubDb, bytes: Buffer, options: FeedOptions): Feed {
-  const text = textOf(bytes);
-  const isJson = /^\s*(?:(?:\/\/.*\n|\/\*[^*]*\*\/)\s*){0,20}(?:\{|\[\s*(?:[[\]{"/]|$))/.test(
-    text.slice(0, 10_000),
-  );
-  const { headers, rows } = isJson ? readJson(text) : readCsv(text, options.column ?? {});
-  if (rows.length === 0) throw badRequest('The file holds no indicators.');
-  const columns = requireColumns(headers, options.column ?? {});
-  const headerOf = (field: Field): string => columns[field].map((at) => headers[at]).join(', ');
-  const cellOf = (row: Row, field: Field): string => row.cells[columns[field][0] ?? -1] ?? '';
-  const cellsOf = (field: Field): string[] => rows.flatMap((row) => (row.fault ? [] : cellOf(row, field)));
-  if (columns.score.length === 0 && options.severity === undefined) {
+export function readFeed(db: HubDb, bytes: Buffer, options: HubFeedOptions): Feed {
+  try {
+    return readEntries(db, textOf(bytes), options);
+  } catch (error) {
+    throw error instanceof FeedError ? badRequest(error.message) : error;
+  }
+}
+
+function readEntries(db: HubDb, text: string, options: HubFeedOptions): Feed {
+  const vocabulary: Vocabulary<Entity> = {
+    // A stated type settles what the value alone leaves open, such as whether "evil.zip" is a host or a file.
+    read(value, typeName): Entity | undefined {
+      const types = typesMeant(typeName);
+      return (types.length > 0 ? classifyAs(value, types) : undefined) ?? recognise(db, value);
+    },
+  };
+  // A malware family's name is a value too, but shows nothing about which column holds them.
+  const plain: Vocabulary<Entity> = {
+    read: (value, typeName) => (typeName ? vocabulary.read(value, typeName) : classify(value)),
+  };
+  const layout = settleLayout(text, plain, options);
+  if (!layout.columns.score && options.severity === undefined) {
     throw badRequest(
-      `No column is known to hold the scores. ${listHeaders(headers)} Name one with --column score=HEADER, or score every row with --severity.`,
+      'No column is known to hold the scores. Name one with --column score=HEADER, or score every row with --severity.',
     );
   }
-  const scale = options.scale ?? inferScale(headerOf('score'), cellsOf('score'));
-  const dateOrder = options.dateOrder ?? inferDateOrder(DATE_FIELDS.flatMap(cellsOf));
-  const scoreName = headerOf('score').replace(/\.value$/, '');
-  const isConfidence = plainHeader(scoreName).includes('confidence');
-
-  const statementOf = (row: Row): Statement => {
-    const written = cellOf(row, 'score');
-    const stated = severityOf(written, scale);
-    // No confidence that a value is malicious is not a finding that it is benign.
-    const own = isConfidence && stated === 0 && /\d/.test(written) ? undefined : stated;
-    const [firstSeen, lastSeen, validFrom, validUntil] = DATE_FIELDS.map((field) =>
-      timeOf(cellOf(row, field), dateOrder),
-    );
-    return {
-      severity: own ?? severityOf(options.severity ?? ''),
-      score: stated === undefined ? undefined : { name: scoreName, value: written },
-      description: cellOf(row, 'description').slice(0, 10_000) || undefined,
-      attributes: ATTRIBUTE_FIELDS.flatMap(([field, type]) =>
-        namesIn(cellOf(row, field)).map((name) => ({
-          type,
-          value: field === 'actor' ? name : name.toUpperCase(),
-        })),
-      ),
-      firstSeen,
-      lastSeen,
-      validFrom,
-      validUntil,
-    };
-  };
-  const entitiesOf = (row: Row): Entity[] => {
-    const filled = columns.value.filter((at) => !BLANK.test(row.cells[at] ?? ''));
-    if (filled.length === 0) throw badRequest('it has no value');
-    return filled.map((at) => entityOf(db, row.cells[at] ?? '', cellOf(row, 'type') || (headers[at] ?? '')));
-  };
-
+  const fallback = severityOf(options.severity ?? '');
+  const { rows, placeOf } = readRows(text, vocabulary, layout);
   const entries = new Map<string, StatedEntity>();
   const rejected: Feed['rejected'] = [];
   for (const row of rows) {
-    try {
-      if (row.fault) throw badRequest(row.fault);
-      const entities = entitiesOf(row);
-      const statement = statementOf(row);
-      for (const entity of entities) {
-        const key = entityKey(entity);
-        entries.set(key, { ...entity, statement: merge(entries.get(key)?.statement, statement) });
-      }
-    } catch (error) {
-      if (!(error instanceof HubError)) throw error;
-      rejected.push({ place: row.place, reason: error.message });
+    if (row.rejection !== undefined) {
+      rejected.push({ place: placeOf(row), reason: row.rejection });
+      continue;
+    }
+    const statement = statementOf(row.remarks, fallback);
+    for (const entity of row.values) {
+      const key = entityKey(entity);
+      entries.set(key, { ...entity, statement: merge(entries.get(key)?.statement, statement) });
     }
   }
-  const found = (Object.keys(columns) as Field[]).filter((field) => columns[field].length > 0);
-  const named = Object.fromEntries(found.map((field) => [field, headerOf(field)]));
-  return { entries: [...entries.values()], rejected, columns: named, scale };
+  return { entries: [...entries.values()], rejected, columns: describeColumns(layout), scale: layout.scale };
 }
 
-function namesIn(cell: string): string[] {
-  const names = cell.split(/[,;|]/, 50).map((name) => name.trim().slice(0, 500));
-  return names.filter((name) => !BLANK.test(name));
-}
-
-/** A stated type settles what the value alone leaves open, such as whether "evil.zip" is a host or a file. */
-function entityOf(db: HubDb, cell: string, typeName: string): Entity {
-  // Spreadsheets keep a value from being read as a number by writing ="..." or a leading apostrophe.
-  const value = /^="(.*)"$/.exec(cell)?.[1] ?? cell.replace(/^'/, '');
-  const types = typesMeant(typeName);
-  const entity = (types.length > 0 ? classifyAs(value, types) : undefined) ?? recognise(db, value);
-  if (!entity) throw badRequest(`${quote(cell)} is not an indicator`);
-  return entity;
+function statementOf(
+  { malware, actors, cves, severity, ...rest }: Remarks,
+  fallback: number | undefined,
+): Statement {
+  return {
+    severity: severity ?? fallback,
+    ...rest,
+    attributes: [
+      ...malware.map((name) => ({ type: 'MALWARE' as const, value: name.toUpperCase() })),
+      ...actors.map((value) => ({ type: 'THREAT_ACTOR' as const, value })),
+      ...cves.map((name) => ({ type: 'CVE' as const, value: name.toUpperCase() })),
+    ],
+  };
 }
 
 function typesMeant(name: string): EntityType[] {
-  if (/^(?:domain|host|fqdn)/i.test(name)) return ['DOMAIN'];
-  if (/^file[ _-]?(?:name|path)$/i.test(name)) return ['SOFTWARE'];
+  if (name === '') return [];
+  if (isDomainType(name)) return ['DOMAIN'];
+  if (isFileType(name)) return ['SOFTWARE'];
   if (/^reg(?:istry)?[ _-]?key$/i.test(name)) return ['REGISTRY_KEY'];
   return typesNamed(name);
 }

@@ -1,4 +1,4 @@
-import { badRequest, quote } from '../errors.js';
+import { FeedError, quote } from './table.js';
 
 /** In the order of the severities, and then the word for none. */
 export const SEVERITY_WORDS = ['benign', 'low', 'medium', 'high', 'unknown'] as const;
@@ -57,17 +57,18 @@ export function inferScale(header: string, cells: readonly string[]): number | u
   const share = (test: (number: number) => boolean): number => numbers.filter(test).length / numbers.length;
   if (share((number) => number > 10 && number <= 100) >= 0.25 && share((number) => number > 100) <= 0.25)
     return 100;
-  throw badRequest(
+  throw new FeedError(
     `The numbers in ${quote(header)} go up to ${top}, which fits several scales. Give the highest possible score, such as --scale 10.`,
   );
 }
 
 /** An index into SEVERITIES, or undefined for a cell that gives no score. */
-export function severityOf(cell: string, scale = 3): number | undefined {
+export function severityOf(cell: string, scale?: number): number | undefined {
   const score = scoreOf(cell);
-  if (!score) throw badRequest(`${quote(cell)} is not a score; use benign, low, medium, high or a number`);
+  if (!score) throw new FeedError(`${quote(cell)} is not a score; use benign, low, medium, high or a number`);
   if ('severity' in score) return score.severity;
+  if (scale === undefined) throw new FeedError(`the score ${cell} has no scale; give --scale`);
   const severity = onScale(score.number, scale);
-  if (severity === undefined) throw badRequest(`the score ${cell} is above the scale of 0 to ${scale}`);
+  if (severity === undefined) throw new FeedError(`the score ${cell} is above the scale of 0 to ${scale}`);
   return severity;
 }

@@ -1,5 +1,5 @@
 import { DAY, HOUR, MINUTE, SECOND } from '../../clock/duration.js';
-import { badRequest, quote } from '../errors.js';
+import { FeedError, quote } from './table.js';
 
 export const DATE_ORDERS = ['dmy', 'mdy'] as const;
 export type DateOrder = (typeof DATE_ORDERS)[number];
@@ -27,18 +27,21 @@ export function inferDateOrder(cells: readonly string[]): DateOrder | undefined 
   }
   const [order] = shown.keys();
   if (open === undefined || shown.size === 1) return shown.size === 1 ? order : undefined;
-  throw badRequest(
-    `The date ${quote(open)} can be read in two ways. Give --date-order dmy or --date-order mdy.`,
-  );
+  throw twoWays(open);
 }
+
+const twoWays = (cell: string): FeedError =>
+  new FeedError(
+    `The date ${quote(cell)} can be read in two ways. Give --date-order dmy or --date-order mdy.`,
+  );
 
 /** Milliseconds since the epoch, or undefined for a cell that gives no date. A time without a zone is UTC. */
 export function timeOf(cell: string, order: DateOrder | undefined): number | undefined {
   if (NO_DATE.test(cell)) return undefined;
   const text = cell.slice(0, 80).replace(/\s+/g, ' ');
-  const time = counted(text) ?? written(text, order);
+  const time = counted(text) ?? written(text, order ?? inferDateOrder([text]));
   if (Number.isNaN(time))
-    throw badRequest(`${quote(cell)} is not a date; write it as 2026-01-31 or 2026-01-31T14:00:00Z`);
+    throw new FeedError(`${quote(cell)} is not a date; write it as 2026-01-31 or 2026-01-31T14:00:00Z`);
   return time;
 }
 

@@ -1,4 +1,4 @@
-import { badRequest, quote } from '../errors.js';
+import { quote } from './table.js';
 
 /** The headers that each field goes by, in their plain form, the most telling first. */
 const HEADERS = {
@@ -15,16 +15,18 @@ const HEADERS = {
   malware: 'malwareprintable malwarefamily malwarename malware family signature',
   actor: 'threatactor actor adversary',
   cve: 'cve cveid',
+  'to-ids': 'toids',
 } as const;
 
 export type Field = keyof typeof HEADERS;
 export const FIELDS = Object.keys(HEADERS) as Field[];
+export const DATE_FIELDS = ['first-seen', 'last-seen', 'valid-from', 'valid-until'] as const;
 /** The operator's own choice of header for a field. */
 export type ChosenColumns = Partial<Record<Field, string>>;
 
 /** Without a general column of values, every column that is named for a type holds some. */
 const TYPED_HEADER =
-  /^(?:ip(?:v?[46])?(?:addr|address)?|dstip|ipdst|address|cidr|domain(?:name)?|host(?:name)?|fqdn|ur[il]|e?mail(?:address)?|(?:file)?hash|(?:md5|sha1|sha256)(?:hash)?)$/;
+  /^(?:ip(?:v?[46])?(?:addr|address)?|(?:dst|c2)ip|ipdst|ips|domains|urls|hashes|address|cidr|domain(?:name)?|host(?:name)?|fqdn|ur[il]|e?mail(?:address)?|(?:file)?hash|(?:md5|sha1|sha256)(?:hash)?)$/;
 
 /** "First Seen (UTC)", "first_seen" and "firstSeen" are one header. */
 export function plainHeader(header: string): string {
@@ -43,6 +45,11 @@ export function matchColumns(headers: readonly string[], chosen: ChosenColumns):
   const taken = Object.values(chosen).map(plainHeader);
   const positionsOf = (field: Field): number[] => {
     const choice = chosen[field];
+    const several =
+      field === 'value' && choice?.includes('+')
+        ? choice.split('+').map((name) => plain.indexOf(plainHeader(name)))
+        : [-1];
+    if (!several.includes(-1)) return several;
     const names = choice === undefined ? HEADERS[field].split(/\s+/) : [plainHeader(choice)];
     const among = (forms: string[]): number[] =>
       names
@@ -51,27 +58,15 @@ export function matchColumns(headers: readonly string[], chosen: ChosenColumns):
         .filter((position) => position >= 0)
         .slice(0, 1);
     const typed = field === 'value' && choice === undefined;
-    const byType = plain.flatMap((name, position) => (typed && TYPED_HEADER.test(name) ? [position] : []));
+    const byType = typed ? typedColumns(headers) : [];
     return [among(plain), byType, among(own)].find((found) => found.length > 0) ?? [];
   };
   return Object.fromEntries(FIELDS.map((field) => [field, positionsOf(field)])) as Record<Field, number[]>;
 }
 
-export function requireColumns(headers: readonly string[], chosen: ChosenColumns): Record<Field, number[]> {
-  const columns = matchColumns(headers, chosen);
-  for (const field of FIELDS) {
-    const choice = chosen[field];
-    if (choice !== undefined && columns[field].length === 0) {
-      throw badRequest(`The file has no column ${quote(choice)}. ${listHeaders(headers)}`);
-    }
-  }
-  if (columns.value.length === 0) {
-    throw badRequest(
-      `No column is known to hold the values. ${listHeaders(headers)} Name one with --column value=HEADER.`,
-    );
-  }
-  return columns;
-}
+/** The columns that are named for a type of value. */
+export const typedColumns = (headers: readonly string[]): number[] =>
+  headers.flatMap((header, at) => (TYPED_HEADER.test(plainHeader(header)) ? [at] : []));
 
 export const listHeaders = (headers: readonly string[]): string =>
   `Its columns are ${headers.slice(0, 30).map(quote).join(', ')}.`;
