@@ -13,6 +13,7 @@ const SLOW = [
   'test/push/{echo,parts}.test.ts',
   'test/pull/oddities.test.ts',
   'test/reports/built-in-hub.test.ts',
+  'test/sources/commands.test.ts',
 ];
 
 export default defineConfig({
@@ -42,7 +43,7 @@ export default defineConfig({
         name: 'postgres',
         // The other folders are the store's contract, and run on SQLite too.
         include: [
-          ...tests('postgres', 'lists', 'review', 'store', 'upgrade', 'values', 'views'),
+          ...tests('postgres', 'lists', 'review', 'sources', 'store', 'upgrade', 'values', 'views'),
           'test/operations/{export,missing-database,restore}.test.ts',
           'test/serve/hub-binding.test.ts',
           'test/pull/{clock-steps,sources,large-reports,kept-settings,withdrawals,collections}.test.ts',

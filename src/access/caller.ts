@@ -53,7 +53,8 @@ export function anonymousCaller(maxTlp: TlpLevel): Caller {
 export function rightsIn(caller: Caller, collection: Collection): Rights {
   const granted = collection.exposed ? grantedIn(caller, collection) : undefined;
   if (!granted) return { ...NO_RIGHTS, listed: false };
-  const write = granted.write && collection.kind !== 'view' && collection.upstream.create;
+  const write =
+    granted.write && collection.kind !== 'view' && collection.upstream.create && !collection.settings.source;
   const read = granted.read && collection.upstream.read;
   return { read, write, manage: write && granted.manage, listed: true };
 }

@@ -19,6 +19,7 @@ import { reportCommand } from './report.js';
 import { reviewCommand } from './review.js';
 import { revocationsCommand } from './revocations.js';
 import { serveCommand } from './serve/command.js';
+import { sourceCommand } from './source.js';
 import { syncCommand } from './sync/sync.js';
 import { viewCommand } from './view.js';
 import { warninglistCommand } from './warninglist.js';
@@ -39,6 +40,7 @@ export function createProgram(): Command {
   program.addCommand(reportCommand());
   program.addCommand(collectionCommand());
   program.addCommand(viewCommand());
+  program.addCommand(sourceCommand());
   program.addCommand(guardCommand());
   program.addCommand(warninglistCommand());
   program.addCommand(reviewCommand());

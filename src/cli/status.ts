@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { systemClock } from '../clock/clock.js';
 import { formatDuration } from '../clock/duration.js';
 import { ago, counted, isoTime, number } from '../formats/words.js';
+import { timesOf } from '../operations/sources/health.js';
 import { type Counts, createCensus } from '../operations/status/census.js';
 import { describeGuarded, describeWaiting, problemsOf, syncStateOf } from '../operations/status/problems.js';
 import { readStatus, type Status, sizeOf } from '../operations/status/status.js';
@@ -52,6 +53,7 @@ function dataOf(status: Status, counts: Counts | undefined, warnings: readonly S
     outbox: { ...outbox, oldestQueuedAt: isoTime(outbox.oldestQueuedAt) },
     review: { ...status.review, oldestAt: isoTime(status.review.oldestAt) },
     guarded: status.guarded,
+    sources: status.sources.map((source) => ({ ...source, ...timesOf(source) })),
     collections: collections.map(({ collection, standing, backfilling, changedAt }) => ({
       id: collection.id,
       alias: collection.alias,
@@ -85,6 +87,10 @@ function summaryLines(status: Status): string[] {
     ]),
     ['Outbox', `${number(outbox.depth)} waiting${oldest}; ${number(outbox.failures)} refused`],
     ['Review', describeWaiting(status.review) || 'nothing waits'],
+    ...status.sources.map(({ name, health, succeededAt }) => [
+      'Source',
+      `${name}: ${health}; read ${ago(succeededAt, now)}`,
+    ]),
   ]);
 }
 

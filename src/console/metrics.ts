@@ -4,6 +4,7 @@ import type { Access } from '../access/access.js';
 import { parseAuthorization } from '../access/credentials.js';
 import { challenge } from '../access/refusal.js';
 import type { Clock } from '../clock/clock.js';
+import type { SourceHealth } from '../operations/sources/health.js';
 import type { Census } from '../operations/status/census.js';
 import { problemsOf, syncStateOf } from '../operations/status/problems.js';
 import { readStatus, type Status, sizeOf } from '../operations/status/status.js';
@@ -106,6 +107,7 @@ async function readGauges({ db, clock, census }: MetricsParts, ceiling: TlpLevel
   const status = await readStatus(db, clock.now());
   defineSync(define, status);
   defineQueues(define, status);
+  defineSources(define, status);
 
   const collections = status.collections.map(({ collection }) => collection);
   define(
@@ -201,6 +203,31 @@ function defineQueues(define: Define, { now, outbox, held, review, guarded }: St
     [outbox.failures],
   ]);
   define('held_revocations', 'Collections in which a mass revocation waits for approval', [[held.length]]);
+}
+
+function defineSources(define: Define, { sources }: Status): void {
+  const each = (read: (source: SourceHealth) => number | undefined): Sample[] =>
+    sources.map((source) => [read(source), { source: source.name }]);
+  define(
+    'source_up',
+    "0 while a source's last poll has failed",
+    each(({ failure }) => Number(!failure)),
+  );
+  define(
+    'source_last_success_timestamp_seconds',
+    'When it was last read',
+    each(({ succeededAt }) => seconds(succeededAt)),
+  );
+  define(
+    'source_last_change_timestamp_seconds',
+    'When it last brought a change',
+    each(({ changedAt }) => seconds(changedAt)),
+  );
+  define(
+    'source_held_withdrawals',
+    'Objects that it has dropped, and whose revocation waits for approval',
+    each(({ held }) => held?.gone ?? 0),
+  );
 }
 
 function seconds(ms: number | null | undefined): number | undefined {

@@ -28,9 +28,15 @@ export function proxyFor(url: URL, env: Environment): URL | undefined {
 }
 
 /** For requests to a URL: through the environment's proxy, if it names one. */
-export function dispatcherFor(url: URL, env: Environment): Dispatcher {
+export function dispatcherFor(
+  url: URL,
+  env: Environment,
+  tls: { cert?: Buffer; key?: Buffer; ca?: Buffer } = {},
+): Dispatcher {
   const proxy = proxyFor(url, env);
-  return proxy ? new ProxyAgent({ uri: proxy.origin, token: authorizationOf(proxy) }) : new Agent();
+  return proxy
+    ? new ProxyAgent({ uri: proxy.origin, token: authorizationOf(proxy), requestTls: tls })
+    : new Agent({ connect: tls });
 }
 
 /** The proxy's own credentials as a header. A `%` that starts no escape stands for itself. */

@@ -69,7 +69,7 @@ export interface Checked {
 /** Judges each object alone. It needs no database, so it runs before the write lock is taken. Throws `EnvelopeError`. */
 export async function checkObjects(
   mappings: Mappings,
-  { size, objects, exactJson }: Envelope,
+  { size, objects, exactJson }: Omit<Envelope, 'wrapper'>,
   now: number,
 ): Promise<Checked> {
   const candidates: Candidate[] = [];

@@ -13,6 +13,8 @@ export const MAX_JSON_NODES = 6_000_000;
 /** Keeping a long number exact costs about as much memory as this many other values. */
 const ROUNDED_NUMBER_NODES = 10;
 
+const EMPTY_PAGE = /^(?:more|next|type|id|spec_version|x_.*)$/;
+
 export class EnvelopeError extends Error {
   override readonly name = 'EnvelopeError';
   readonly status: 400 | 413 | 422;
@@ -27,19 +29,28 @@ export interface Envelope {
   /** Bytes of the body. */
   readonly size: number;
   readonly objects: readonly unknown[];
+  /** What came beside them, such as `more` and `next`. */
+  readonly wrapper: Readonly<Record<string, unknown>>;
   /** The JSON of those objects that hold a number which parsing has rounded. */
   readonly exactJson: ReadonlyMap<unknown, string>;
 }
 
 /** The objects of a TAXII envelope or a STIX bundle. A bare list or a single object will do. Throws `EnvelopeError`. */
-export function readEnvelope(body: Uint8Array): Envelope {
+export function readEnvelope(body: Uint8Array, { mayBeEmpty = false } = {}): Envelope {
   if (body.length > MAX_BODY_BYTES) {
     throw new EnvelopeError(413, `The body has ${body.length} bytes; the limit is ${MAX_BODY_BYTES}.`);
   }
   const text = textOf(body);
   const rounded = scan(text);
   const guard = rounded.length > 0 ? new NumberGuard() : undefined;
-  const objects = unwrap(parse(text, guard?.disguise(text, rounded)));
+  const content = parse(text, guard?.disguise(text, rounded));
+  const wrapper = isJsonObject(content) ? content : {};
+  // A server's page with nothing on it has no list.
+  const isEmpty =
+    mayBeEmpty &&
+    content === wrapper &&
+    Object.entries(wrapper).every(([name, value]) => EMPTY_PAGE.test(name) || value === null);
+  const objects = isEmpty ? [] : unwrap(content);
   if (objects.length > MAX_OBJECTS) {
     throw new EnvelopeError(422, `The body holds ${objects.length} objects; the limit is ${MAX_OBJECTS}.`);
   }
@@ -50,7 +61,7 @@ export function readEnvelope(body: Uint8Array): Envelope {
     objects[index] = JSON.parse(json);
     exactJson.set(objects[index], json);
   }
-  return { size: body.length, objects, exactJson };
+  return { size: body.length, objects, wrapper, exactJson };
 }
 
 /** JSON over HTTP is Unicode (RFC 8259), so nothing is guessed: a body with one damaged byte would be served garbled. */

@@ -71,6 +71,7 @@ export function createIntake(parts: IntakeParts): Intake {
         if (!collection) return NO_COLLECTION;
         if (!collection.upstream.create && !refusal)
           return { kind: 'refused', status: 422, reason: MESSAGE.cannotCreate };
+        if (collection.settings.source) return { kind: 'refused', status: 422, reason: MESSAGE.sourceOnly };
         const now = clock.now();
         const account = (await loadContributors(tx)).get(pusher.id);
         // A request that was on its way must not bring back what a purge has just taken.

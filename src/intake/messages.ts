@@ -8,6 +8,7 @@ export const MESSAGE = {
   feedback: 'It counts as feedback on the values that it is about.',
   tooWide: 'It does not count as feedback, since it is about more than 100 values.',
   cannotCreate: 'The bridge may not create reports behind this collection.',
+  sourceOnly: 'A source fills this collection, and nothing else may be added to it.',
   local: 'Kept; this collection has no enclave behind it, so nothing is sent.',
   noEquivalent: 'Kept and served; the service has no equivalent.',
   noValues: 'Kept and served; it has no value that means something alone, so the service has no equivalent.',

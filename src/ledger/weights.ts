@@ -75,7 +75,8 @@ export async function loadScale(
     const { key, owner, type, confidence, until } = mention;
     const rank = tlpRank(markingOf(mention, collection));
     const arrivedAt = Math.floor(mention.dateAdded / 1000);
-    const own = { confidence, most: mostOf(owner), until, receivedAt: arrivedAt };
+    const renewedAt = Math.max(arrivedAt, collection.settings.source?.renewedAt ?? 0);
+    const own = { confidence, most: mostOf(owner), until, receivedAt: renewedAt };
     const given = [own];
     // A push that comes back as the bridge's own must not make a second contributor.
     const giver = owner ?? (republished.size > 0 ? republished.get(`${collection.key} ${key}`) : undefined);
@@ -86,7 +87,7 @@ export async function loadScale(
       []) {
       // A lifetime ends at a midnight, so any moment of the day gives the same.
       const receivedAt = again.day + 1;
-      if (again.account === owner) own.receivedAt = Math.max(arrivedAt, receivedAt);
+      if (again.account === owner) own.receivedAt = Math.max(renewedAt, receivedAt);
       if (again.account === owner || (again.tlp_rank ?? 0) > rank) continue;
       const end = again.valid_until ?? Number.POSITIVE_INFINITY;
       given.push({ confidence: again.confidence, most: mostOf(again.account), until: end, receivedAt });

@@ -261,7 +261,7 @@ async function changed(tx: Db, account: Account, change: AccountChange): Promise
 }
 
 /** `ACME Corp.` and `Acme corp` are one organisation, which must not count as two contributors. */
-async function spelledAsBefore(tx: Db, { id }: Account, given: string): Promise<string> {
+export async function spelledAsBefore(tx: Db, { id }: Pick<Account, 'id'>, given: string): Promise<string> {
   const name = given.replace(/\s+/g, ' ').trim();
   const letters = (text: string): string => text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
   if (letters(name) === '' || name.length > 100 || /\p{Cc}/u.test(name))

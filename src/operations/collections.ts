@@ -6,7 +6,7 @@ import { checkDefaultSeverity } from '../mapping/values/severity.js';
 import { applyEnclaves } from '../service/pull/enclaves/apply.js';
 import type { CollectionConfiguration } from '../service/pull/enclaves/configuration.js';
 import type { Collection } from '../store/collections.js';
-import { collectionSettings, listCollections, saveCollection } from '../store/collections.js';
+import { collectionSettings, findCollection, listCollections, saveCollection } from '../store/collections.js';
 import type { Definitions } from '../store/definitions.js';
 import { writeDefinitions } from '../store/definitions.js';
 import { isNamedBy, type KnownEnclave, listEnclaves } from '../store/facts/enclaves.js';
@@ -118,7 +118,7 @@ async function requireKnownSources(
       );
 }
 
-async function saveLocal(
+export async function saveLocal(
   tx: Db,
   definitions: Definitions,
   views: ViewDefinitions,
@@ -138,6 +138,13 @@ async function saveLocal(
   );
   const entry = await changedCollection(tx, definitions, id, changes);
   const { expose = true, title = alias, description = null, ...settings } = entry.parsed;
+  const before = await findCollection(tx, id);
+  const source = before?.settings.source;
+  if (before && source && alias !== before.alias)
+    throw new UserError(
+      `${before.alias} has the name of the source that fills it, and keeps it.`,
+      'conflict',
+    );
   // Some clients pick a collection by its title.
   if (others.some((other) => other.title.toLowerCase() === title.toLowerCase()))
     throw new UserError(
@@ -146,7 +153,14 @@ async function saveLocal(
     );
   await writeDefinitions(tx, { ...definitions, collections: { ...definitions.collections, [id]: entry } });
   return saveCollection(tx, {
-    ...{ id, alias, title, description, exposed: expose, settings: collectionSettings.parse(settings) },
+    ...{
+      id,
+      alias,
+      title,
+      description,
+      exposed: expose,
+      settings: collectionSettings.parse({ ...settings, source }),
+    },
     kind: 'local',
     enclaveId: null,
     enclaveType: null,

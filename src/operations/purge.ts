@@ -27,7 +27,8 @@ export async function purgeAccount(
   const { store, operator } = context;
   const { id, name: known } = await operate(context, async (tx, audit, now) => {
     requireFullRights(operator, 'A purge');
-    const isNamed = (each: Contributor): boolean => each.name.toLowerCase() === name.toLowerCase();
+    const isNamed = (each: Contributor): boolean =>
+      !each.isSource && each.name.toLowerCase() === name.toLowerCase();
     // Present accounts come last.
     const account =
       [...(await loadContributors(tx)).values()].findLast(isNamed) ?? (await requireAccount(tx, name));

@@ -25,6 +25,8 @@ export const collectionSettings = z.object({
   /** For what no source and no tag scores. */
   defaultSeverity: z.string().nullable().default(null),
   review: z.enum(['off', 'flagged', 'all']).default('off'),
+  /** Of one that a source fills, which nobody else may write to. `renewedAt`: when a snapshot last confirmed all that it holds. */
+  source: z.object({ renewedAt: z.number() }).optional(),
   /** Of a view. */
   guards: z.boolean().default(false),
   /** Of a view: the first release stored it, and it serves as it did then until its guards are turned on. */

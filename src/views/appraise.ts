@@ -38,7 +38,7 @@ export interface Appraisal {
 
 /** All of a sighting or an opinion that does not say who was hit. References are dropped from every copy. */
 const ANONYMOUS =
-  /^(?:type|spec_version|id|created|modified|revoked|count|first_seen|last_seen|opinion|confidence|granular_markings)$|_refs?$/;
+  /^(?:type|spec_version|id|created|modified|revoked|count|first_seen|last_seen|opinion|confidence|granular_markings|x_bridge_via)$|_refs?$/;
 
 export async function appraise(
   db: Db,

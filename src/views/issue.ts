@@ -1,6 +1,6 @@
 import { identityIdOf } from '../mapping/publish/identity.js';
 import { peakConfidence } from '../mapping/publish/revocation.js';
-import { idOfCopy, renderRevocation, renderVersion, type VersionStamp } from '../mapping/publish/version.js';
+import { idOfCopy, nextStamp, renderRevocation, renderVersion } from '../mapping/publish/version.js';
 import type { StixObject } from '../stix/object.js';
 import { timestampMillis } from '../stix/timestamp.js';
 import type { Collection } from '../store/collections.js';
@@ -139,13 +139,4 @@ export async function issueIdentity(tx: Db, view: Collection, now: number): Prom
   const stamp = before ? nextStamp(before, now) : { type: 'identity', id, created: now, modified: now };
   const object = renderVersion(stamp, { name: view.title, identity_class: 'system' });
   await appendVersions(tx, view.key, [{ object, tlpRank: 0, owner: null }], now);
-}
-
-function nextStamp({ type, id, created, modified }: StixObject, now: number): VersionStamp {
-  return {
-    type,
-    id,
-    created: timestampMillis(String(created)),
-    modified: Math.max(now, timestampMillis(String(modified)) + 1),
-  };
 }

@@ -8,7 +8,7 @@ const src = fileURLToPath(new URL('../../src', import.meta.url));
 const LEAVES = ['clock', 'errors', 'http', 'secrets', 'sqlite'];
 const PURE = ['clock', 'errors', 'stix', 'values', 'formats'];
 const bridge = (...folders) => [...LEAVES, ...PURE, 'store', ...folders];
-const CORE = ['mapping', 'ledger', 'suppression', 'review', 'intake', 'views', 'access'];
+const CORE = ['mapping', 'ledger', 'suppression', 'review', 'intake', 'sources', 'views', 'access'];
 const SERVICE = ['service/client', 'service/pull', 'service/delivery'];
 
 // The table in docs/architecture.md. A folder may import only folders that come before it.
@@ -25,6 +25,7 @@ const MAY_IMPORT = {
   suppression: bridge('mapping', 'ledger'),
   review: bridge('mapping', 'ledger'),
   intake: bridge('mapping', 'ledger', 'suppression', 'review'),
+  sources: bridge('mapping', 'ledger', 'suppression', 'intake'),
   views: bridge('mapping', 'ledger'),
   'service/client': ['clock', 'http'],
   'service/pull': bridge('service/client', 'mapping', 'ledger', 'suppression'),

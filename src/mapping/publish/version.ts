@@ -1,6 +1,6 @@
 import { bridgeId } from '../../stix/identifier.js';
 import type { StixObject } from '../../stix/object.js';
-import { formatTimestamp } from '../../stix/timestamp.js';
+import { formatTimestamp, timestampMillis } from '../../stix/timestamp.js';
 import { tlpMarking, tlpOfRank } from '../../stix/tlp.js';
 import type { Mappings } from '../tables/mappings.js';
 import type { Desired, Outlet } from './desired.js';
@@ -78,4 +78,13 @@ export function renderRevocation(
 ): StixObject {
   const content = stamp.type === 'indicator' ? revokedIndicator(remains, peak, now) : remains;
   return renderVersion(stamp, { ...content, revoked: true });
+}
+
+export function nextStamp({ type, id, created, modified }: StixObject, now: number): VersionStamp {
+  return {
+    type,
+    id,
+    created: timestampMillis(String(created)),
+    modified: Math.max(now, timestampMillis(String(modified)) + 1),
+  };
 }

@@ -197,7 +197,7 @@ async function tracePushed(inquiry: Inquiry): Promise<Trace[]> {
         const pushedBy = attributionOf(inquiry.rules.contributors, version.owner);
         traces.push({
           collection,
-          origin: 'push',
+          origin: collection.settings.source ? 'source' : 'push',
           pushedBy,
           tlp: markingOf(version, collection),
           version,
@@ -220,7 +220,14 @@ async function traceHeld({ db, key, collections, rules }: Inquiry): Promise<Trac
           : { state: 'withheld', reason: `A reviewer rejected it: ${rejection}` };
       const pushedBy = attributionOf(rules.contributors, account);
       return [
-        { collection, origin: 'push', pushedBy, tlp: tlpOfRank(tlp_rank), version: undefined, ...outcome },
+        {
+          collection,
+          origin: collection.settings.source ? 'source' : 'push',
+          pushedBy,
+          tlp: tlpOfRank(tlp_rank),
+          version: undefined,
+          ...outcome,
+        },
       ];
     },
   );

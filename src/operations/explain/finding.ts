@@ -47,7 +47,7 @@ export interface Provenance {
 /** What became of a value in one collection. */
 export interface Trace extends Outcome, Partial<Provenance> {
   readonly collection: Collection;
-  readonly origin: 'service' | 'push' | 'view';
+  readonly origin: 'service' | 'push' | 'source' | 'view';
   readonly pushedBy?: string | undefined;
   readonly tlp: TlpLevel | null;
   /** Its object's newest version, if it has ever had an object. */
@@ -78,14 +78,16 @@ export function summaryOf({ id, version, dateAdded, json }: StoredVersion): Obje
 }
 
 /** The outcome for an object that is in the ledger, by what it says of the value. */
-export function outcomeOn(version: StoredVersion, { block, mentions, now }: Inquiry): Outcome {
+export function outcomeOn(version: StoredVersion, { block, mentions, now, rules }: Inquiry): Outcome {
   const mention = mentions.find(({ dateAdded }) => dateAdded === version.dateAdded);
   if (version.withheld) {
     const other =
       'It names another value that is suppressed, or its collection serves pushes only as the service republishes them.';
     return { state: 'withheld', reason: block ? suppressedBecause(block) : other };
   }
-  if (version.revoked) return { state: 'revoked', reason: 'Its author revoked it.' };
+  const { isSource, removedAt } = rules.contributors.get(version.owner ?? '') ?? {};
+  const dropped = removedAt ? 'Its source was removed.' : 'Its source has revoked it, or no longer lists it.';
+  if (version.revoked) return { state: 'revoked', reason: isSource ? dropped : 'Its author revoked it.' };
   if (block && isSuppressible(mention?.role ?? 'indicated'))
     return {
       state: 'withheld',

@@ -5,6 +5,7 @@ import type { Suppression } from '../../values/suppressions.js';
 import type { Finding } from './explain.js';
 
 export function describeOrigin({ origin, pushedBy, standalone }: Finding): string {
+  if (origin === 'source') return `Polled from ${pushedBy}`;
   if (origin === 'push') return pushedBy ? `Pushed by ${pushedBy}` : 'Pushed by a partner';
   if (origin === 'view') return "Taken from the view's sources";
   return standalone ? 'The service, which holds it outside any report' : 'The service';

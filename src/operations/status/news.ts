@@ -12,6 +12,8 @@ import type { WebhookState } from '../../store/sync/webhook.js';
 import { defang } from '../../values/fang.js';
 import type { ItemKind, OpenItem } from '../review/queue.js';
 import { openItems } from '../review/queue.js';
+import type { SourceProblem } from '../sources/health.js';
+import { readSourceHealth, sourceProblems } from '../sources/health.js';
 import { blindingFailure, describeWaiting } from './problems.js';
 
 /** A single failed call is no news. */
@@ -20,7 +22,7 @@ const SHOWN = 10;
 
 /** What someone should hear of. It quotes no report, comment or error, since those have no marking of their own. */
 export interface News {
-  readonly event: 'review' | 'revocations-held' | 'sync-failing';
+  readonly event: 'review' | 'revocations-held' | 'sync-failing' | SourceProblem['code'];
   readonly text: string;
   readonly items?: readonly { id: string; kind: ItemKind; collection: string | null; values: string[] }[];
   readonly collection?: string;
@@ -44,6 +46,16 @@ export async function nextNotice(
   if (failure && now - failure.since >= FAILING_FOR) {
     const text = `The service has not been readable for ${span(now - failure.since)}, so pollers get no news. See: status`;
     troubles.set('failing', { event: 'sync-failing', text });
+  }
+  for (const source of await readSourceHealth(db)) {
+    // One failed poll is no news either.
+    const failure = (source.failure?.count ?? 0) > 1 ? source.failure : null;
+    for (const { code, summary } of sourceProblems([{ ...source, failure }], now))
+      troubles.set(`${code} ${source.name}`, {
+        event: code,
+        collection: source.name,
+        text: `${summary}. See: source list`,
+      });
   }
   const told = before.told.filter((name) => troubles.has(name));
   for (const [name, news] of troubles)

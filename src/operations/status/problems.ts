@@ -5,6 +5,8 @@ import { HEARTBEAT_INTERVAL } from '../../store/sync/heartbeat.js';
 import type { SyncStatus } from '../../store/sync/status.js';
 import { defang } from '../../values/fang.js';
 import type { ViewGuards } from '../guards.js';
+import type { SourceProblem } from '../sources/health.js';
+import { sourceProblems } from '../sources/health.js';
 import type { Status } from './status.js';
 
 const HEARTBEAT_SILENCE = 8 * HEARTBEAT_INTERVAL;
@@ -27,6 +29,7 @@ export interface Problem {
     | 'pushes-guarded'
     | 'review-waiting'
     | 'view-unguarded'
+    | SourceProblem['code']
     | 'webhook-failing'
     | 'markings-unread';
   readonly severity: 'error' | 'warning';
@@ -56,6 +59,7 @@ export function problemsOf(status: Status): Problem[] {
     ...queueProblems(status),
     ...intakeProblems(status),
     ...safetyProblems(status),
+    ...sourceProblems(status.sources, status.now),
   ].sort((a, b) => a.severity.localeCompare(b.severity));
 }
 

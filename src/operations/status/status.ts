@@ -16,6 +16,8 @@ import { readSyncStatus, type SyncStatus } from '../../store/sync/status.js';
 import { readWebhookState } from '../../store/sync/webhook.js';
 import type { ViewGuards } from '../guards.js';
 import { readGuarded } from '../guards.js';
+import type { SourceHealth } from '../sources/health.js';
+import { readSourceHealth } from '../sources/health.js';
 import type { Totals } from './census.js';
 
 const GUARDED_SHOWN = 5;
@@ -35,6 +37,7 @@ export interface Status {
   readonly guarded: readonly ViewGuards[];
   /** Why the webhook's last message has not gone out. */
   readonly webhookError: string | null;
+  readonly sources: readonly SourceHealth[];
   readonly collections: readonly CollectionStatus[];
 }
 
@@ -67,6 +70,7 @@ export async function readStatus(db: Db, now: number): Promise<Status> {
     review: await countWaiting(db),
     guarded: await readGuarded(db, GUARDED_SHOWN),
     webhookError: (await readWebhookState(db)).message?.error ?? null,
+    sources: await readSourceHealth(db),
     collections: await readCollections(db, sync.backfill !== null),
   };
 }

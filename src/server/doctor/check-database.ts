@@ -11,6 +11,7 @@ import type { Db } from '../../store/store.js';
 import { readPullState } from '../../store/sync/state.js';
 import { listWarnings } from '../../store/sync/warnings.js';
 import { identifyUpstream } from '../bound-link.js';
+import { checkSources } from './check-sources.js';
 import { attempt, type Diagnosis, type Report } from './diagnosis.js';
 
 const GIB = 2 ** 30;
@@ -40,6 +41,7 @@ export async function checkDatabase(settings: Settings, report: Report): Promise
           : { check: 'database', result: 'ok', detail: `SQLite, ${file}` },
       );
       for (const finding of await checkState(store.read, settings)) report(finding);
+      for (const finding of await checkSources(store.read, Date.now())) report(finding);
     } finally {
       await store.close();
     }

@@ -12,6 +12,7 @@ import { createDelivery } from '../../service/delivery/delivery.js';
 import type { Pull } from '../../service/pull/pull.js';
 import { createPull } from '../../service/pull/pull.js';
 import { recheckRestored } from '../../service/pull/restored.js';
+import { createPoller } from '../../sources/schedule.js';
 import type { Store } from '../../store/store.js';
 import { HEARTBEAT_INTERVAL, writeHeartbeat } from '../../store/sync/heartbeat.js';
 import { createEnforcer } from '../../suppression/enforce.js';
@@ -50,7 +51,7 @@ export type Duties = Record<
   | 'retention'
   | 'heartbeat',
   Duty
-> & { pull: Duty & Pick<Pull, 'hurry'> };
+> & { pull: Duty & Pick<Pull, 'hurry'>; sources: Duty & { idle(): Promise<void> } };
 
 /** The work of the process that holds the sync lock. Each duty runs beside the others. */
 export function createDuties({ settings, upstream, changeLog, wake, ...parts }: DutyParts): Duties {
@@ -90,6 +91,7 @@ export function createDuties({ settings, upstream, changeLog, wake, ...parts }: 
     // On its own too, so that a withdrawal does not wait for a service that is down.
     publish: { run: pull.publishOnce, every: SECOND / 2 },
     delivery: { run: delivery.runOnce, every: SECOND },
+    sources: { ...createPoller({ ...parts, batchQuietMs: settings['batch-quiet'] }), every: SECOND },
     restore: { run: () => recheckRestored(store, clock.now()), every: 2 * SECOND },
     suppression: { run: createEnforcer(parts), every: SECOND / 2 },
     purge: { run: (signal) => continuePurges(parts, signal), every: 2 * SECOND },

@@ -57,9 +57,13 @@ export interface Account extends z.infer<typeof accountProfile> {
 
 const REVISION = 'accounts-revision';
 
-/** Differs after every change to any account. */
+/** Differs after every change to any account, or to a source, which contributes as one does. */
 export async function accountsRevision(db: Db): Promise<string> {
   return (await readState(db, REVISION, z.string())) ?? '';
+}
+
+export function reviseAccounts(tx: Db): Promise<void> {
+  return writeState(tx, REVISION, randomUUID());
 }
 
 export async function listAccounts(db: Db): Promise<Account[]> {
@@ -86,7 +90,7 @@ export async function saveAccount(tx: Db, { id, name, createdAt, ...profile }: A
     .execute();
   // Otherwise enabling it again would revive them.
   if (profile.disabled) await deleteSessionsOf(tx, id);
-  await writeState(tx, REVISION, randomUUID());
+  await reviseAccounts(tx);
 }
 
 export async function deleteAccount(tx: Db, account: Account, now: number): Promise<void> {
@@ -97,7 +101,7 @@ export async function deleteAccount(tx: Db, account: Account, now: number): Prom
   await tx.deleteFrom('accounts').where('id', '=', id).execute();
   await tx.deleteFrom('poll_positions').where('account_id', '=', id).execute();
   await deleteSessionsOf(tx, id);
-  await writeState(tx, REVISION, randomUUID());
+  await reviseAccounts(tx);
 }
 
 function toAccount(row: AccessTables['accounts']): Account {

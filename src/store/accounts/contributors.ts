@@ -8,7 +8,7 @@ import { accountsRevision, listAccounts } from './accounts.js';
 
 export const CONTRIBUTORS_STAMP = 'contributors.stamp';
 
-/** An account, present or removed, as what it pushed is weighed and attributed. */
+/** An account or a source, present or removed, as what it pushed is weighed and attributed. */
 export interface Contributor {
   readonly id: string;
   readonly name: string;
@@ -17,6 +17,7 @@ export interface Contributor {
   readonly maxConfidence: number | null;
   readonly trusted: boolean;
   readonly removedAt: number | null;
+  readonly isSource: boolean;
 }
 
 export type Contributors = ReadonlyMap<string, Contributor>;
@@ -28,8 +29,13 @@ export async function loadContributors(db: Db): Promise<Contributors> {
   const revision = await accountsRevision(db);
   if (revision !== '' && last?.revision === revision) return last.contributors;
   const former = await db.selectFrom('former_accounts').selectAll().orderBy('removed_at').execute();
+  const sources = await db
+    .selectFrom('sources')
+    .select(['id', 'name', 'organisation', 'max_confidence', 'removed_at'])
+    .execute();
+  const sourceIds = new Set(sources.map(({ id }) => id));
   const all = [
-    ...former.map((row) => ({
+    ...[...sources, ...former].map((row) => ({
       ...row,
       maxConfidence: row.max_confidence,
       trusted: false,
@@ -40,7 +46,15 @@ export async function loadContributors(db: Db): Promise<Contributors> {
   const contributors = new Map(
     all.map(({ id, name, organisation, maxConfidence, trusted, removedAt }) => [
       id,
-      { id, name, organisation: organisation ?? name, maxConfidence, trusted, removedAt },
+      {
+        id,
+        name,
+        organisation: organisation ?? name,
+        maxConfidence,
+        trusted,
+        removedAt,
+        isSource: sourceIds.has(id),
+      },
     ]),
   );
   last = { revision, contributors };
@@ -64,7 +78,8 @@ export async function reweighContributor(tx: Db, account: string): Promise<void>
 
 /** Who pushed something, for an operator to read. */
 export function attributionOf(contributors: Contributors, account: string | null): string | undefined {
-  const { name, organisation, removedAt } = contributors.get(account ?? '') ?? {};
+  const { name, organisation, removedAt, isSource } = contributors.get(account ?? '') ?? {};
   const notes = [organisation !== name && organisation, removedAt && 'removed'].filter(Boolean);
-  return name && (notes.length > 0 ? `${name} (${notes.join(', ')})` : name);
+  const who = isSource ? `the source ${name}` : name;
+  return who && (notes.length > 0 ? `${who} (${notes.join(', ')})` : who);
 }

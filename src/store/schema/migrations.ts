@@ -8,6 +8,7 @@ import { markingsMigration } from './markings.js';
 import type { Migration } from './migration.js';
 import { peakConfidenceMigration } from './peak-confidence.js';
 import { plannerMigration } from './planner.js';
+import { polledMigration } from './polled.js';
 import { pullMigration } from './pull.js';
 import { pushMigration } from './push.js';
 import { reviewMigration } from './review.js';
@@ -39,4 +40,5 @@ export const MIGRATIONS: readonly Migration[] = [
   reviewMigration,
   listsMigration,
   revisionsMigration,
+  polledMigration,
 ];

@@ -5,6 +5,7 @@ import type { CoreTables } from './core.js';
 import type { GuardTables } from './guards.js';
 import type { ListTables } from './lists.js';
 import type { MarkingTables } from './markings.js';
+import type { PolledTables } from './polled.js';
 import type { PullTables } from './pull.js';
 import type { PushTables } from './push.js';
 import type { ReviewTables } from './review.js';
@@ -26,4 +27,5 @@ export interface Tables
     ReviewTables,
     ListTables,
     RevisionTables,
+    PolledTables,
     ConsoleTables {}
