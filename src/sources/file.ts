@@ -13,7 +13,7 @@ import type { Mappings } from '../mapping/tables/mappings.js';
 import type { Reply } from './client.js';
 import { getIfChanged, validators } from './client.js';
 import type { Claim, Item } from './items.js';
-import { endAllItems, endItems, publishItems } from './items.js';
+import { endAllItems, endItems, publishItems, valuesOfItems } from './items.js';
 import type { Kind, Polled, Preview, Surroundings } from './kind.js';
 import { previewOf, Rejections } from './kind.js';
 import type { SourceSettings } from './source.js';
@@ -59,7 +59,7 @@ export const fileKind: Kind = {
     ];
     return {
       settled: layout,
-      preview: { ...previewOf(items.values()), columns, notes, rejected: rejections.count },
+      preview: { ...previewOf(valuesOfItems(items)), columns, notes, rejected: rejections.count },
     };
   },
 
@@ -116,6 +116,7 @@ async function listingOf(
   const { items, kept, rejections } = listing;
   let [count, readable] = [0, 0];
   let last: { remarks: Remarks; claim: Claim } | undefined;
+  const shared = new Map<string, Item>();
   for (const row of rows) {
     const { values, remarks, rejection } = row;
     if (++count % ROWS_IN_A_TURN === 0) await setImmediate();
@@ -132,8 +133,11 @@ async function listingOf(
     const { claim } = last;
     for (const { type, value, key } of values) {
       // Of two rows about one value, the more severe stands.
-      if ((items.get(key)?.claim.confidence ?? -1) <= (claim.confidence ?? -1))
-        items.set(key, { type, value, key, claim });
+      if ((items.get(key)?.claim.confidence ?? -1) > (claim.confidence ?? -1)) continue;
+      const known = shared.get(type);
+      const item = known?.claim === claim ? known : { type, claim };
+      if (item !== known) shared.set(type, item);
+      items.set(key, value === key ? item : { type, value, claim });
     }
     if (items.size > MOST_VALUES)
       throw new SourceError(`The file has over ${number(MOST_VALUES)} values, which is the limit.`);

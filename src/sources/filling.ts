@@ -1,4 +1,4 @@
-import { setImmediate } from 'node:timers/promises';
+import { setImmediate, setTimeout } from 'node:timers/promises';
 import type { Lists } from '../intake/admit.js';
 import type { Candidate } from '../intake/candidates.js';
 import { candidateOf } from '../intake/candidates.js';
@@ -28,6 +28,7 @@ import { SourceError } from './source.js';
 const LEAST_SHRINKAGE = 10;
 /** A feed moves on while an operator decides. */
 const APPROVAL_MARGIN = 0.9;
+const LONG_WRITE_MS = 20;
 
 /** Another poll, or a change to the source, has taken this one's place. */
 export class Displaced extends Error {}
@@ -38,6 +39,11 @@ export interface Tally {
   withdrawn: number;
   /** For review. */
   held: number;
+}
+
+export interface PollParts extends Omit<IntakeParts, 'logger'> {
+  /** Called after each long transaction, as it is after a POST. */
+  readonly afterIntake?: (() => void) | undefined;
 }
 
 /** One transaction of a poll. */
@@ -56,9 +62,10 @@ export class Filling {
   /** Whether this poll has held a shrinkage. */
   isHolding = false;
   #lists: Lists | undefined;
+  #tookLong = false;
 
   constructor(
-    readonly parts: Omit<IntakeParts, 'logger'>,
+    readonly parts: PollParts,
     readonly source: StoredSource,
     readonly collection: Collection,
     readonly settings: SourceSettings,
@@ -79,8 +86,9 @@ export class Filling {
   /** Runs `work` on the source's collection, or on the one with this id. `state` is stored with it. */
   async write<Result>(work: (step: Step) => Promise<Result>, id = this.collection.id): Promise<Result> {
     const { store, mappings, clock, batchQuietMs: quietMs } = this.parts;
-    // SQLite answers without a turn of the event loop, and other writers need one to join the queue.
-    await setImmediate();
+    // Long enough for a writer in another process, which asks for SQLite's lock every two milliseconds.
+    await (this.#tookLong ? setTimeout(4) : setImmediate());
+    const start = performance.now();
     this.poll.signal?.throwIfAborted();
     const before = { ...this.state };
     try {
@@ -104,6 +112,9 @@ export class Filling {
     } catch (error) {
       Object.assign(this.state, before);
       throw error;
+    } finally {
+      this.#tookLong = performance.now() - start > LONG_WRITE_MS;
+      if (this.#tookLong) this.parts.afterIntake?.();
     }
   }
 

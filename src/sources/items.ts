@@ -37,12 +37,12 @@ export interface Claim {
   readonly tlp?: TlpLevel | undefined;
 }
 
-/** One value that a source lists. */
+/** One value that a source lists, kept under its key. Those that are their own keys can share one. */
 export interface Item {
   /** A row of the indicator type table, or `vulnerability`. */
   readonly type: string;
-  readonly value: string;
-  readonly key: string;
+  /** Where it differs from the key. */
+  readonly value?: string;
   readonly claim: Claim;
 }
 
@@ -74,10 +74,11 @@ export async function publishItems(
   const { mappings, clock } = filling.parts;
   const isWindow = filling.settings.mode === 'window';
   const now = clock.now();
-  let last: { claim: Claim; type: string; digest: string } | undefined;
+  const digests = new Map<string, { claim: Claim; digest: string }>();
   function digest({ type, claim }: Item): string {
-    if (last?.claim !== claim || last.type !== type)
-      last = { claim, type, digest: digestOf([type, claim, isWindow]) };
+    let last = digests.get(type);
+    if (last?.claim !== claim) last = { claim, digest: digestOf([type, claim, isWindow]) };
+    digests.set(type, last);
     return last.digest;
   }
   const endOf = ({ type, claim }: Item): number | undefined =>
@@ -104,7 +105,13 @@ export async function publishItems(
       const item = items.get(key);
       items.delete(key);
       return item
-        ? [{ subject: prefix + key, digest: digest(item), ...objectOf(mappings, item, endOf(item), now) }]
+        ? [
+            {
+              subject: prefix + key,
+              digest: digest(item),
+              ...objectOf(mappings, key, item, endOf(item), now),
+            },
+          ]
         : [];
     });
     for (const some of bySize(
@@ -122,11 +129,12 @@ export async function publishItems(
 
 function objectOf(
   mappings: Mappings,
+  key: string,
   item: Item,
   until: number | undefined,
   now: number,
 ): Omit<Wanted, 'subject' | 'digest'> {
-  const { type, value, key, claim } = item;
+  const { type, value = key, claim } = item;
   const { confidence, labels, description, validFrom = now, tlp } = claim;
   const common = { name: value, ...(description && { description }), ...(labels?.length && { labels }) };
   if (type === 'vulnerability')
@@ -139,7 +147,7 @@ function objectOf(
   const content = {
     ...common,
     indicator_types: ['malicious-activity'],
-    pattern: patternOfValue(mappings, item),
+    pattern: patternOfValue(mappings, { type, value }),
     pattern_type: 'stix',
     valid_from: formatTimestamp(Math.min(Math.max(validFrom, 0), (end ?? LAST_INSTANT) - SECOND)),
     ...(end !== undefined && { valid_until: formatTimestamp(end) }),
@@ -232,4 +240,8 @@ export async function endAllItems(filling: Filling): Promise<void> {
       filling,
       live.map(([subject]) => subject),
     );
+}
+
+export function* valuesOfItems(items: ReadonlyMap<string, Item>): Iterable<{ type: string; value: string }> {
+  for (const [key, { type, value = key }] of items) yield { type, value };
 }

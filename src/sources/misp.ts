@@ -18,7 +18,16 @@ import type { Reply, SourceClient } from './client.js';
 import { getIfChanged, jsonOfReply, validators } from './client.js';
 import type { Filling } from './filling.js';
 import type { Item } from './items.js';
-import { digestOf, endAllItems, endItems, idOfItem, publish, publishItems, type Wanted } from './items.js';
+import {
+  digestOf,
+  endAllItems,
+  endItems,
+  idOfItem,
+  publish,
+  publishItems,
+  valuesOfItems,
+  type Wanted,
+} from './items.js';
 import type { Kind, Polled, Preview, Surroundings } from './kind.js';
 import { previewOf, Rejections } from './kind.js';
 import { SourceError } from './source.js';
@@ -43,12 +52,13 @@ export const mispKind: Kind = {
     const manifest = manifestOf(await client.get(fileOf(client, MISP_FEED)));
     const newest = [...manifest].filter(([, timestamp]) => timestamp >= since).sort(([, a], [, b]) => b - a);
     const [rejections, unread] = [new Rejections(), new Rejections()];
-    const items: Item[][] = [];
+    const items: { type: string; value: string }[][] = [];
     for (const [uuid] of newest.slice(0, EVENTS_TRIED)) {
       const event = await fetchEvent(client, uuid);
       if (event instanceof SourceError) unread.add(uuid, event.message);
       else if (
-        items.push([...itemsOf(event, surroundings, 'clear', rejections).items.values()]) === EVENTS_PREVIEWED
+        items.push([...valuesOfItems(itemsOf(event, surroundings, 'clear', rejections).items)]) ===
+        EVENTS_PREVIEWED
       )
         break;
     }
@@ -241,7 +251,7 @@ function itemsOf(
           items.get(each.key)?.claim.tlp,
         ]),
       };
-      items.set(each.key, { ...each, claim });
+      items.set(each.key, { type: each.type, value: each.value, claim });
     }
   }
   return { items, retracted };

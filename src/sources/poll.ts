@@ -3,7 +3,6 @@ import { DAY, MINUTE, parseDuration, SECOND } from '../clock/duration.js';
 import { FeedError } from '../formats/feeds/table.js';
 import { clip } from '../formats/words.js';
 import { EnvelopeError } from '../intake/envelope.js';
-import type { IntakeParts } from '../intake/requests.js';
 import type { Scope } from '../intake/scope.js';
 import { listCollections, saveCollection } from '../store/collections.js';
 import { closeSourceItems } from '../store/sources/items.js';
@@ -18,7 +17,7 @@ import type { Db } from '../store/store.js';
 import { openClient } from './client.js';
 import { deliverReports } from './deliver.js';
 import { fileKind } from './file.js';
-import type { Tally } from './filling.js';
+import type { PollParts, Tally } from './filling.js';
 import { Displaced, Filling } from './filling.js';
 import type { Kind, Preview, Surroundings } from './kind.js';
 import { mispKind } from './misp.js';
@@ -44,12 +43,10 @@ export interface PollResult extends Tally {
   readonly notes: readonly string[];
 }
 
-type Parts = Omit<IntakeParts, 'logger'>;
-
 /** Reads a source once, and stores nothing. Throws `SourceError`. */
 export function settleSource(
   settings: SourceSettings,
-  parts: Pick<Parts, 'mappings' | 'clock'>,
+  parts: Pick<PollParts, 'mappings' | 'clock'>,
 ): Promise<{ settled: unknown; preview: Preview }> {
   return withClient(settings, parts, undefined, async (surroundings) => {
     const { settled, preview } = await KINDS[settings.format].settle(surroundings);
@@ -62,7 +59,7 @@ export function settleSource(
  * waits for one that has died. Throws `Displaced` when that happens to it.
  */
 export async function pollSource(
-  parts: Parts,
+  parts: PollParts,
   name: string,
   { isAttended, signal }: { isAttended: boolean; signal?: AbortSignal | undefined },
 ): Promise<PollResult> {
@@ -133,7 +130,7 @@ async function fill(filling: Filling): Promise<boolean> {
 
 async function withClient<Result>(
   settings: SourceSettings,
-  { mappings, clock }: Pick<Parts, 'mappings' | 'clock'>,
+  { mappings, clock }: Pick<PollParts, 'mappings' | 'clock'>,
   signal: AbortSignal | undefined,
   work: (surroundings: Surroundings) => Promise<Result>,
 ): Promise<Result> {

@@ -1,9 +1,10 @@
+import type { Logger } from 'pino';
 import { MINUTE } from '../clock/duration.js';
-import type { IntakeParts } from '../intake/requests.js';
 import { dueSources } from '../store/sources/sources.js';
+import type { PollParts } from './filling.js';
 
 /** The duty of the process that syncs. Each poll runs beside the others, so a slow source delays none. */
-export function createPoller(parts: IntakeParts): {
+export function createPoller(parts: PollParts & { logger: Logger }): {
   run(signal?: AbortSignal): Promise<void>;
   idle(): Promise<void>;
 } {

@@ -17,6 +17,13 @@ export function vocabularyOf(mappings: Mappings): Vocabulary<TypedValue> {
     const type = mappings.typesByName.get(name);
     return type && typedValue(type, text);
   };
+  // Asking the list of suffixes takes longer than all the rest.
+  const tops = new Set<string>();
+  function isKnown(name: string): boolean {
+    const top = name.slice(name.lastIndexOf('.'));
+    if (!tops.has(top) && hasKnownSuffix(name, true)) tops.add(top);
+    return tops.has(top);
+  }
   return {
     read(text, typeName): TypedValue | undefined {
       if (isFileType(typeName)) return as('file-name', text);
@@ -28,7 +35,7 @@ export function vocabularyOf(mappings: Mappings): Vocabulary<TypedValue> {
       if (!type || syntax === 'text') return undefined;
       if (syntax === 'phone-number' && !/phone/i.test(typeName)) return undefined;
       if (syntax === 'bitcoin-address' && /^[\da-f]+$/i.test(value)) return undefined;
-      if (syntax === 'domain' && !isDomainType(typeName) && !hasKnownSuffix(value, true)) return undefined;
+      if (syntax === 'domain' && !isDomainType(typeName) && !isKnown(value)) return undefined;
       // An address or a name is its own key, and a list has a million.
       if (syntax === 'domain' || syntax.startsWith('ipv')) return { type: type.name, value, key: value };
       // A mistyped block, or a sentence that begins with a name, would pass for a URL.

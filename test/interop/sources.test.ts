@@ -1,4 +1,5 @@
 import { execFileSync, spawn } from 'node:child_process';
+import { pbkdf2Sync } from 'node:crypto';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -26,6 +27,7 @@ async function startMedallion(release) {
     title: 'Shared',
     can_read: true,
     can_write: true,
+    media_types: [],
     objects: [],
     manifest: [],
   };
@@ -39,11 +41,20 @@ async function startMedallion(release) {
     JSON.stringify({ '/discovery': { title: 'Medallion', api_roots: [`${url}/root/`] }, root }),
   );
   const backend = {
-    module: 'medallion.backends.memory_backend',
+    module: `medallion.backends${release === 3 ? '' : '.taxii'}.memory_backend`,
     module_class: 'MemoryBackend',
     filename: data,
   };
-  writeFileSync(config, JSON.stringify({ backend, users: { us: 'password' }, taxii: { max_page_size: 20 } }));
+  const digest = pbkdf2Sync('password', 'salt', 1, 32, 'sha256').toString('hex');
+  const auth = {
+    module: 'medallion.backends.auth.memory_auth',
+    module_class: 'AuthMemoryBackend',
+    users: { us: `pbkdf2:sha256:1$salt$${digest}` },
+  };
+  writeFileSync(
+    config,
+    JSON.stringify({ backend, auth, users: { us: 'password' }, taxii: { max_page_size: 20 } }),
+  );
   const main = 'from medallion.scripts.run import main; main()';
   const child = spawn(python, ['-c', main, '--port', String(port), '--log-level', 'ERROR', config], {
     stdio: 'ignore',

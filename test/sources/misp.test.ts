@@ -84,7 +84,7 @@ test("another bridge's MISP feed and CSV are read, revocations included", async 
 });
 
 test.runIf(hasShared)("a publisher's real feed and CSV are read whole", async () => {
-  const { site, add, poll, blocked } = await sourceScene();
+  const { site, add, poll, indicators } = await sourceScene();
   const folder = `${sharedFolder}text-samples/`;
   const expected = new Set();
   for (const name of readdirSync(`${folder}misp-feed`)) {
@@ -94,7 +94,7 @@ test.runIf(hasShared)("a publisher's real feed and CSV are read whole", async ()
   }
   await add({ url: site.url, format: 'misp' });
   await poll();
-  expect(await blocked('feed')).toEqual([...expected].sort());
+  expect(new Set((await indicators('feed')).map(({ name }) => name))).toEqual(expected);
 
   site.pages['/csv'] = readFileSync(`${folder}volexity-disgomoji.csv`);
   const { preview } = await add({ url: `${site.url}/csv`, format: 'csv' }, 'csv');

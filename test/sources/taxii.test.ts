@@ -161,8 +161,7 @@ test('reports are delivered into an enclave under their marking, with members th
   await settle();
   const reports = await analyst.reports(ids[0]);
   expect(reports).toMatchObject([{ title: 'Campaign' }]);
-  expect(reports[0].body).toMatch(/early.example.com[\s\S]*late.example.com/);
-  expect(reports[0].body).not.toContain('lone');
+  expect(reports[0].values.sort()).toEqual(['early.example.com', 'late.example.com']);
   expect(await partner.objects('alpha', { 'match[id]': sent.id })).toMatchObject([marked('red')]);
   peer.put(revise(sent, { revoked: true }));
   await poll();

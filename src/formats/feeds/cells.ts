@@ -16,7 +16,8 @@ export const isFileType = (typeName: string): boolean => /^file[ _-]?(?:name|pat
 
 /** These would pass for a file's hash. */
 const LOOKALIKE = /^(?:imphash|authentihash|pehash|ja3|jarm|hassh|x509)/i;
-const BARE = /^\w[\w.]*$/;
+/** Most cells: one word that is no range, and needs no taking apart. */
+const BARE = /^(?![\d.]+-[\d.]+$)\w[\w.-]*$/;
 const SINK =
   /^(?:0\.0\.0\.0|127\.0\.0\.1|255\.255\.255\.255|::1?|0|f[ef]0\d::\d|fe80::1%\w+)[ \t]+(?=[\w.-]*[a-z]|0\.0\.0\.0$)/i;
 const OWN_NAME = /^(?:localhost(?:\.localdomain)?|local|broadcasthost|ip6-[\w-]+|0\.0\.0\.0)$/i;

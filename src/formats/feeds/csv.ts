@@ -14,7 +14,7 @@ export type TextShape = Exclude<Shape, { syntax: 'json' }>;
 
 /** Delimited text or a plain list, of a shape that is known. `needed` are the headers of its values. */
 export function readText(text: string, shape: TextShape, needed: readonly string[]): Table {
-  const lines = text.split('\n');
+  const lines = text.split('\n', shape.syntax === 'list' ? 2 * LONGEST_PREAMBLE : undefined);
   const [, ended, numbered] = STATED_COUNT.exec(`${text.slice(0, 2000)}\n${text.slice(-2000)}`) ?? [];
   const statedCount = (ended ?? numbered) === undefined ? undefined : Number(ended ?? numbered);
   const bare = shape.syntax === 'list' ? [shape.header] : shape.bare;
@@ -23,7 +23,7 @@ export function readText(text: string, shape: TextShape, needed: readonly string
     ? { headers: bare, skip: afterTitles(lines, shape.titles, delimiter) }
     : headerIn(lines, delimiter, needed);
   if (shape.syntax === 'list')
-    return { headers, statedCount, rows: () => entriesOf(lines, skip, shape.header) };
+    return { headers, statedCount, rows: () => entriesOf(text, skip, shape.header) };
   const heading = headers.map(plainHeader).join();
   return {
     headers,
@@ -80,11 +80,14 @@ function headerIn(
   return best;
 }
 
-function* entriesOf(lines: readonly string[], skip: number, header: string): Iterable<Row> {
-  for (let at = skip; at < lines.length; at++) {
-    const line = lines[at] ?? '';
-    const entry = isRecord(line) ? entryOfLine(line) : '';
-    if (entry !== '' && entry !== header) yield { number: at + 1, cells: [entry] };
+/** The text is not split, since a million lines would take more memory than it does. */
+function* entriesOf(text: string, skip: number, header: string): Iterable<Row> {
+  for (let [number, start] = [1, 0]; start < text.length; number++) {
+    const end = text.indexOf('\n', start) + 1 || text.length + 1;
+    const line = text.slice(start, end - 1);
+    const entry = number > skip && isRecord(line) ? entryOfLine(line) : '';
+    if (entry !== '' && entry !== header) yield { number, cells: [entry] };
+    start = end;
   }
 }
 

@@ -149,6 +149,8 @@ function valueColumns(
 }
 
 function areDomains(vocabulary: AnyVocabulary, cells: readonly string[]): boolean {
+  // Only a reader that knows file names is ever in doubt.
+  if (vocabulary.read('update.zip', '')?.type === vocabulary.read('update.zip', 'domain')?.type) return false;
   const isPlainHost = (cell: string): boolean =>
     kindOf(cell) !== undefined && vocabulary.read(cell, '')?.type === vocabulary.read(cell, 'domain')?.type;
   const hosts = cells.filter((cell) => kindOf(cell) !== 'hash' && isPlainHost(cell));

@@ -35,6 +35,7 @@ export interface DutyParts {
   changeLog?: ChangeLog | undefined;
   /** Ends a duty's rest. Without it the duties are run by hand, and none waits for more changes. */
   wake?(duty: string): void;
+  afterIntake?: () => void;
 }
 
 export type Duties = Record<

@@ -25,6 +25,12 @@ export function startSyncer(
   const stopping = new AbortController();
   let loops = new Map<string, Loop>();
 
+  function afterIntake(): void {
+    loops.get('delivery')?.wake();
+    // More POSTs may follow, and indexing would take a quarter of their thread and write lock.
+    loops.get('index')?.postpone();
+  }
+
   async function lead(lock: SyncLock): Promise<void> {
     const signal = AbortSignal.any([stopping.signal, lock.lost]);
     // Every duty listens, and Node prints a warning from the eleventh.
@@ -44,6 +50,7 @@ export function startSyncer(
           upstream,
           changeLog: link.changeLog,
           wake: (name) => loops.get(name)?.wake(),
+          afterIntake,
         }),
       );
       loops = new Map(duties.map(([name, duty]) => [name, repeat(name, duty, { clock, logger, signal })]));
@@ -63,11 +70,7 @@ export function startSyncer(
 
   const { ended } = repeat('sync lock', { run, every: SECOND }, { clock, logger, signal: stopping.signal });
   return {
-    afterIntake(): void {
-      loops.get('delivery')?.wake();
-      // More POSTs may follow, and indexing would take a quarter of their thread and write lock.
-      loops.get('index')?.postpone();
-    },
+    afterIntake,
     stop(): Promise<void> {
       stopping.abort();
       return ended;

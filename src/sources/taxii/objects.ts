@@ -46,7 +46,7 @@ export async function storePage(
 ): Promise<void> {
   const { mappings, clock } = filling.parts;
   // No page is too short for its failures, which are not sent back.
-  const checked = checkObjects(mappings, { ...page, size: Number.POSITIVE_INFINITY }, clock.now());
+  const checked = await checkObjects(mappings, { ...page, size: Number.POSITIVE_INFINITY }, clock.now());
   const stamped = stamper(remoteId);
   await filling.write(async (step) => {
     const { scope } = step;

@@ -40,7 +40,7 @@ export const taxiiKind: Kind = {
       limit: PREVIEW_LIMIT,
     };
     const { value: page } = await new Walk(remote, 'objects', { after: since }).pages().next();
-    const { candidates = [], invalid = [] } = page ? checkObjects(mappings, page, now) : {};
+    const { candidates = [], invalid = [] } = page ? await checkObjects(mappings, page, now) : {};
     const rejections = new Rejections();
     for (const [id, , reason = ''] of invalid) rejections.add(id, reason);
     const values = candidates.flatMap(({ object, values: own }) =>

@@ -1,7 +1,10 @@
+import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { reviseAccounts } from '../accounts/accounts.js';
 import { storable, upsertRows } from '../batch.js';
+import { COLLECTIONS_STAMP } from '../collections.js';
 import type { SourceRow } from '../schema/polled.js';
+import { writeState } from '../state.js';
 import type { Db } from '../store.js';
 
 const time = z.number().nullable().default(null);
@@ -119,6 +122,8 @@ export async function rejudgeCollection(tx: Db, collection: number): Promise<voi
     .where('source', '=', collection)
     .where('fingerprint', '<>', '')
     .execute();
+  // Views rest until a stamp changes.
+  await writeState(tx, COLLECTIONS_STAMP, randomUUID());
 }
 
 function toSource(row: SourceRow): StoredSource {
