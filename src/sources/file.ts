@@ -144,7 +144,7 @@ async function listingOf(
   }
   if (rejections.count > 0 && rejections.count >= readable)
     throw new SourceError(`Most of the file cannot be read. ${rejections.describe('row')}`);
-  if (items.size === 0) throw new SourceError('The file holds no values to block.');
+  if (count === 0) throw new SourceError('The file holds no values.');
   if (statedCount !== undefined && statedCount !== count)
     throw new SourceError(
       `The file says that it has ${counted(statedCount, 'record')}, and has ${number(count)}.`,

@@ -67,6 +67,7 @@ test('a secret does not follow a redirect, a changed URL or a slip', async () =>
   const refused = (changes) => expect(previewSource(context, { ...settings, ...changes })).rejects;
   await refused({ url: settings.url.replace('//', '//us:pw@') }).toThrow('with its password');
   await refused({ url: `${settings.url}?auth-key=abc` }).toThrow('with its key');
+  await refused({ url: `${site.url}/t/${'ab'.repeat(32)}/lists/all/ip.txt` }).toThrow('with its key');
   await refused({ 'secret-env': 'NOT_SET' }).toThrow('NOT_SET is not set');
 });
 

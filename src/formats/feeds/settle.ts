@@ -22,6 +22,8 @@ export interface FeedOptions {
   readonly scale?: number | undefined;
   readonly dateOrder?: DateOrder | undefined;
   readonly where?: Layout['where'];
+  /** Refuses a file that has no column of scores. */
+  readonly needsScores?: boolean;
 }
 
 const SAMPLE_ROWS = 200;
@@ -50,6 +52,11 @@ export function settleLayout(text: string, vocabulary: AnyVocabulary, options: F
   const isOpen = chosen.value === undefined && shape.syntax !== 'list';
   const range = isOpen ? rangeIn(headers, sample) : undefined;
   if (isOpen) positions.value = range ?? valueColumns(shape, headers, positions, sample, isValue);
+
+  if (options.needsScores && positions.score.length === 0)
+    throw new FeedError(
+      `No column is known to hold the scores. ${listHeaders(headers)} Name one with --column score=HEADER, or score every row with --severity.`,
+    );
 
   const columns = Object.fromEntries(
     FIELDS.flatMap((field) =>

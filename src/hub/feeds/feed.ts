@@ -51,12 +51,7 @@ function readEntries(db: HubDb, text: string, options: HubFeedOptions): Feed {
   const plain: Vocabulary<Entity> = {
     read: (value, typeName) => (typeName ? vocabulary.read(value, typeName) : classify(value)),
   };
-  const layout = settleLayout(text, plain, options);
-  if (!layout.columns.score && options.severity === undefined) {
-    throw badRequest(
-      'No column is known to hold the scores. Name one with --column score=HEADER, or score every row with --severity.',
-    );
-  }
+  const layout = settleLayout(text, plain, { ...options, needsScores: options.severity === undefined });
   const fallback = severityOf(options.severity ?? '');
   const { rows, placeOf } = readRows(text, vocabulary, layout);
   const entries = new Map<string, StatedEntity>();

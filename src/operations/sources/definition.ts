@@ -19,6 +19,8 @@ const FILES = ['secret-file', 'client-cert', 'client-key', 'ca'];
 const CREDENTIALS = ['secret-env', 'secret-file', 'client-cert'];
 const FOR_FILES = ['column', 'where', 'scale', 'date-order'];
 const KEY_IN_QUERY = /[?&](?:[\w-]*(?:key|token|secret|password)|auth)=(?!\{secret\})[^&]/i;
+/** Where a bridge's lists, and abuse.ch's exports, take theirs. */
+const KEY_IN_PATH = /\/(?:t|exports)\/[\w-]{32,}\//;
 /** From the console, these are the only variables that can be sent to a server. */
 const CONSOLE_VARIABLE = /^SOURCE_/;
 
@@ -114,7 +116,7 @@ function checkSecrets(written: Readonly<Record<string, string>>, allowsHttp: boo
   const where = 'give it with --secret-env or --secret-file';
   if (url.username || url.password)
     throw invalid(`The URL would be stored with its password. Use --user, and ${where}.`);
-  if (KEY_IN_QUERY.test(text))
+  if (KEY_IN_QUERY.test(text) || KEY_IN_PATH.test(text))
     throw invalid(`The URL would be stored with its key. Write ${PLACEHOLDER} in its place, and ${where}.`);
   if ('secret-env' in written && 'secret-file' in written)
     throw invalid('Give --secret-env or --secret-file, and not both.');

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { setTimeout } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
+import { indexedUpTo } from '../../../src/ledger/value-index.js';
 import { lastDate } from '../../../src/store/ledger/dates.js';
 import { countAfter } from '../../../src/store/ledger/followers.js';
 import { openStore } from '../../../src/store/open.js';
@@ -100,6 +101,11 @@ if (lines > 0) {
       seconds: first,
       'peak MB': Math.round(bridge.peakMemory()),
     };
+
+    const indexing = await seconds(async () => {
+      while ((await indexedUpTo(store.read)) < (await lastDate(store.read))) await setTimeout(100);
+    });
+    table['from then until the value index has them'] = { seconds: indexing };
 
     body = listFrom(lines / 100);
     const before = await lastDate(store.read);
