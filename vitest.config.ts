@@ -13,7 +13,7 @@ const SLOW = [
   'test/push/{echo,parts}.test.ts',
   'test/pull/oddities.test.ts',
   'test/reports/built-in-hub.test.ts',
-  'test/sources/commands.test.ts',
+  'test/sources/{commands,contract}.test.ts',
 ];
 
 export default defineConfig({

@@ -55,6 +55,7 @@ test.each([
   ['dropper.exe\nupdate-check.zip\n', 'SOFTWARE dropper.exe; SOFTWARE update-check.zip'],
   ['203.0.113.1,203.0.113.2,203.0.113.3', 'IP4 203.0.113.1; IP4 203.0.113.2; IP4 203.0.113.3'],
   ['a.example.com b.example.com', TWO],
+  ['#fields\tindicator\tindicator_type\na.example.com\tIntel::DOMAIN\nb.example.com\tIntel::DOMAIN', TWO],
   [
     'https://a.example.com/r?to=1,https://b.example.com/',
     'URL https://a.example.com/r?to=1,https://b.example.com/',
@@ -67,6 +68,7 @@ test.each([
 });
 
 test.each([
+  ['ip,hostname\n192.0.2.1,ptr.example.net\n', 'value=HEADER', 'ip+hostname'],
   ['a.example.com,192.0.2.1\n', 'value=NUMBER', '1+2'],
   ['Bedrohung,email\na.example.com,abuse@example.net\n', 'value=HEADER', 'Bedrohung+email'],
 ])('two columns of values in %j are not chosen between', (file, advice, both) => {
@@ -82,4 +84,8 @@ test('a mistyped first value is rejected, and not taken for a title', () => {
 
 test('a web page gives no values', () => {
   expect(() => read('<!DOCTYPE html>\n<body>\nhttps://login.example.org/\n</body>')).toThrow('web page');
+});
+
+test("a TLS fingerprint is not taken for a file's hash", () => {
+  expect(() => read(`# ja3_md5,reason\n${MD5},Dridex\n`)).toThrow('"ja3_md5"');
 });

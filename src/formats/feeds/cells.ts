@@ -15,7 +15,7 @@ export const isDomainType = (typeName: string): boolean => /^(?:domain|host|fqdn
 export const isFileType = (typeName: string): boolean => /^file[ _-]?(?:name|path)$/i.test(typeName);
 
 /** These would pass for a file's hash. */
-const LOOKALIKE = /^(?:imphash|authentihash|pehash|ja3|jarm|hassh|x509)/i;
+export const LOOKALIKE = /^(?:imphash|authentihash|pehash|ja3|jarm|hassh|x509)/i;
 /** Most cells: one word that is no range, and needs no taking apart. */
 const BARE = /^(?![\d.]+-[\d.]+$)\w[\w.-]*$/;
 const SINK =
@@ -37,7 +37,9 @@ export function kindOf(text: string): Kind | undefined {
 export function entryOfLine(line: string): string {
   if (BARE.test(line)) return line;
   const entry = line
-    .replace(/[ \t](?:#|;|\/\/).*|(?<=^[\w./]{1,260}\d)[#;].*|(?<=^[\w.-]{1,260})#.*/, '')
+    .replace(/[ \t](?:#|;|\/\/).*/, '')
+    // After a bare address or name, a remark needs no space. In a URL these characters are text.
+    .replace(/^([\d./]{7,18}(?=[#;])|[\w.-]{1,260}(?=#))[#;](?![\w-]+[.:]\w).*/, '$1')
     .trim()
     .replace(/^"([^"]*)"$/, '$1')
     .replace(/^([^/?]*)[,;]$/, '$1');
@@ -83,7 +85,7 @@ function partsOf(cell: string, typeName: string): Part[] {
   if (first && last) return blocksOfRange(first, last).map((block) => [block, '']);
   // In the path or query of a URL, a comma is text unless another URL follows it.
   const separator = /^[^\s,;|]*[^\s,;|/]\/(?!\d{1,3}(?:[\s,;|]|$))/.test(text)
-    ? /[,;|]?\s+|(?<!\?\S{0,2000})[,;|](?=h..ps?[:[])/i
+    ? /[,;|]?\s+|[,;|](?=h..ps?[:[])(?<!\?\S{0,2000})/i
     : /[\s,;|]+/;
   const several = text.length > 100_000 ? [] : text.split(separator).filter(Boolean);
   const parts = several.map((part) => undecorated(part, typeName));

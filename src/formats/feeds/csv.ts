@@ -7,7 +7,7 @@ import { FeedError, quote } from './table.js';
 
 /** Titles, licences and comments above the header take at most this many lines. */
 export const LONGEST_PREAMBLE = 200;
-export const COMMENT = /^\s*(?:#|\/\/|;(?:\s|$)|! )/;
+export const COMMENT = /^\s*(?:#(?:fields\t)?|\/\/|;(?:\s|$)|! )/;
 const STATED_COUNT = /^# *(?:END (\d+) entries|Number of entries: (\d+))\s*$/im;
 
 export type TextShape = Exclude<Shape, { syntax: 'json' }>;
@@ -60,7 +60,7 @@ function afterTitles(lines: readonly string[], titles: number, delimiter: string
 
 /** Prose, or a word. A line that looks like a mistyped value is none, so it is rejected aloud. */
 export function isTitle(line: string, delimiter: string): boolean {
-  const cells = cellsOf(entryOfLine(line), delimiter) ?? [];
+  const cells = cellsOf(entryOfLine(line.slice(0, 1000)), delimiter) ?? [];
   return !cells.some((cell) => /^\S*[.:]\S+$|^[\da-f]{20,}$/i.test(cell) || cell.split(' ').every(kindOf));
 }
 

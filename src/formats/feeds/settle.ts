@@ -138,16 +138,24 @@ function valueColumns(
   const isBare = shape.syntax === 'delimited' && shape.bare !== undefined;
   if (!isBare && !columns.every((at) => typed.includes(at))) return columns;
   const claimed = Object.values(positions).flat();
-  const rival = headers.findIndex(
-    (header, at) =>
-      !claimed.includes(at) &&
-      !columns.includes(at) &&
-      !ASIDE.test(plainHeader(header)) &&
-      filled(at).filter(kindOf).length > sample.length / 2,
+  const isMostly = (test: (cells: Row['cells']) => unknown): boolean =>
+    sample.filter(test).length > sample.length / 2;
+  const rival = headers.findIndex((header, at) =>
+    columns.includes(at)
+      ? // Beside an address, a host name is often just its reverse look-up.
+        plainHeader(header) === 'hostname' &&
+        sample.some(
+          (cells) =>
+            kindOf(cells[at] ?? '') &&
+            columns.some((other) => other !== at && kindOf(cells[other] ?? '') === 'address'),
+        )
+      : !claimed.includes(at) &&
+        !ASIDE.test(plainHeader(header)) &&
+        isMostly((cells) => kindOf(cells[at] ?? '')),
   );
   if (rival < 0)
     return columns.filter((at) => holdsAny(at) || filled(at).length === 0 || !columns.some(holdsAny));
-  const [ours, theirs] = [columns[0] ?? 0, rival].map((at) =>
+  const [ours, theirs] = [columns.find((at) => at !== rival) ?? 0, rival].map((at) =>
     quote(isBare ? String(at + 1) : (headers[at] ?? '')),
   );
   throw new FeedError(

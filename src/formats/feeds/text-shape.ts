@@ -1,4 +1,4 @@
-import { blocksOfRange, entryOfLine, kindOf } from './cells.js';
+import { blocksOfRange, entryOfLine, kindOf, LOOKALIKE } from './cells.js';
 import type { ChosenColumns } from './columns.js';
 import { matchColumns } from './columns.js';
 import type { TextShape } from './csv.js';
@@ -58,7 +58,8 @@ export function findShape(text: string, chosen: ChosenColumns, isValue: IsValue)
         ? withHeader(above, lines, index)
         : withoutHeader(lines, index, record, chosen, isValue);
     }
-    if (isRecord(line)) above = splits[0];
+    // A header in a comment may be all that tells these values from files' hashes.
+    if (isRecord(line) || splits[0]?.cells.some((cell) => LOOKALIKE.test(cell))) above = splits[0];
   }
   if (best) return withHeader(best, lines, best.index + 1);
   throw new FeedError('The file holds no indicators, and no header such as "value,severity".');
