@@ -51,6 +51,11 @@ export async function startBridge({
     /** The most memory that the process has had resident since it started, in MB. Linux only. */
     peakMemory: () =>
       (/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${server.child.pid}/status`, 'utf8'))[1] * 1024) / 1e6,
+    /** The processor time that it has used, which others on the machine do not stretch. Linux only. */
+    cpuSeconds() {
+      const fields = readFileSync(`/proc/${server.child.pid}/stat`, 'utf8').split(') ')[1].split(' ');
+      return (Number(fields[11]) + Number(fields[12])) / 100;
+    },
     async restart(meanwhile) {
       await server.stop();
       const result = await meanwhile();

@@ -124,23 +124,27 @@ if (objects > 0)
   await withBridge(async (theirs) => {
     await theirs.run('collection', 'add', 'local');
     const bodies = Array.from({ length: objects / 5000 }, () => envelope(indicators(5000)));
+    const idle = theirs.bridge.cpuSeconds();
     const posted = await seconds(async () => {
       for (const body of bodies)
         await (
           await theirs.call('/intel/collections/local/objects/', { method: 'POST', body })
         ).arrayBuffer();
     });
+    const postCpu = theirs.bridge.cpuSeconds() - idle;
     // Its value index must not compete for the processor.
     await theirs.run('lookup', '192.0.2.1').catch(() => undefined);
     process.env.PEER_SECRET = theirs.bridge.token;
-    await withBridge(async ({ run, polled, store }) => {
+    await withBridge(async ({ bridge, run, polled, store }) => {
+      const start = bridge.cpuSeconds();
       const before = await lastDate(store.read);
       const url = `${theirs.bridge.url}/intel/collections/local/`;
       await run('source', 'add', 'feed', '--url', url, '--format', 'taxii', '--secret-env', 'PEER_SECRET');
       const followed = await polled();
-      table[`${objects} objects by POST`] = { seconds: posted };
+      table[`${objects} objects by POST`] = { seconds: posted, 'CPU seconds': Number(postCpu.toFixed(1)) };
       table['following that bridge'] = {
         seconds: followed,
+        'CPU seconds': Number((bridge.cpuSeconds() - start).toFixed(1)),
         'versions written': await countAfter(store.read, before),
         "% of POST's speed": Math.round((100 * posted) / followed),
       };
