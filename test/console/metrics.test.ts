@@ -1,8 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { HOUR } from '../../src/clock/duration.js';
+import { addSource, pollSourceNow } from '../../src/operations/sources/sources.js';
 import { addView } from '../../src/operations/views.js';
 import { taxiiClient } from '../support/bridge.js';
+import { startSite } from '../support/site.js';
 import { consoleScene, indicator } from './rig.js';
 
 const TOKEN = 'a-token:for-the-scraper';
@@ -49,6 +51,10 @@ test('the manual lists exactly the metrics that there are', async () => {
   await partner.post('alpha', [indicator('microsoft.com')]);
   await rig.bridge.duties.views.run();
   await partner.objects('alpha');
+  const site = await startSite();
+  site.pages['/feed'] = '192.0.2.1\n';
+  await addSource(rig.bridge.context, 'feed', { url: `${site.url}/feed`, format: 'list' });
+  await pollSourceNow(rig.bridge.context, 'feed');
   await rig.bridge.access.audit.flush();
   const served = [...(await withToken(TOKEN)).text.matchAll(/^# TYPE (bridge_\w+)/gm)].map(
     ([, name]) => name,
