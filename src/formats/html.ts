@@ -8,7 +8,7 @@ const LOOKS_LIKE_LINK = /^(?:https?:\/\/)?[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}(?:\/
 /** The parser's cost for a tag grows with the depth of those that are open. */
 const DEEPEST = 2000;
 
-export class HtmlError extends Error {}
+class HtmlError extends Error {}
 
 /** What a reader of the page sees, with headings, table rows and links written as in Markdown. */
 export function readHtml(html: string): { title: string; text: string } {

@@ -40,7 +40,7 @@ export function dispatcherFor(
 }
 
 /** The proxy's own credentials as a header. A `%` that starts no escape stands for itself. */
-export function authorizationOf({ username, password }: URL): string | undefined {
+function authorizationOf({ username, password }: URL): string | undefined {
   if (!username) return undefined;
   return `Basic ${Buffer.from(percentDecode(`${username}:${password}`)).toString('base64')}`;
 }

@@ -18,7 +18,7 @@ import { MESSAGE } from './messages.js';
 import type { Scope } from './scope.js';
 
 /** The id under which an account's copy is served while another's object has its own. */
-export function idApart(id: string, account: string): string {
+function idApart(id: string, account: string): string {
   return bridgeId('indicator', id, account);
 }
 

@@ -5,8 +5,7 @@ import { isJsonObject, stringsOf } from './object.js';
 import { isTimestamp, timestampMillis } from './timestamp.js';
 import { isBenign } from './validity.js';
 
-export const VERDICTS = ['seen', 'agreed', 'false-positive'] as const;
-export type Verdict = (typeof VERDICTS)[number];
+export type Verdict = 'seen' | 'agreed' | 'false-positive';
 
 const OPINIONS: Partial<Record<string, Verdict>> = {
   'strongly-disagree': 'false-positive',

@@ -43,8 +43,8 @@ export interface ListFormat {
   readonly detailed?: boolean;
 }
 
-export const IPV4: readonly Syntax[] = ['ipv4', 'ipv4-cidr'];
-export const IPV6: readonly Syntax[] = ['ipv6', 'ipv6-cidr'];
+const IPV4: readonly Syntax[] = ['ipv4', 'ipv4-cidr'];
+const IPV6: readonly Syntax[] = ['ipv6', 'ipv6-cidr'];
 
 /** The syntaxes in the list of each kind. */
 export const KINDS = {

@@ -21,7 +21,7 @@ import { isEcho, stamper } from './echo.js';
 /** Stored objects refer to these, whether or not the server still lists them. */
 const LASTING = ['marking-definition', 'extension-definition', 'identity'];
 
-export const isLasting = (id: string): boolean => LASTING.includes(typeOfId(id));
+const isLasting = (id: string): boolean => LASTING.includes(typeOfId(id));
 
 export const servedIdOf = (collection: Collection, id: string, item: SourceItemRow | undefined): string =>
   item?.generation ? idOfItem(collection, item) : id;

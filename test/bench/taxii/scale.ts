@@ -13,21 +13,23 @@ const SAMPLES = 201;
 const POLLERS = { all: 50, slow: 10, seconds: 30 };
 
 async function latencies(client, ids, lastPage) {
+  // Each request has a limit of its own, so none is answered from a page that another built.
+  const cold = (query, sample) => `?${query}&limit=${PAGE + sample}`;
   const expecting = (count, suffix) => async (sample) => {
-    const { objects = [] } = await client.get(typeof suffix === 'string' ? suffix : suffix(sample));
+    const { objects = [] } = await client.get(typeof suffix === 'string' ? cold(suffix, sample) : suffix(sample));
     if (objects.length !== count) throw new Error(`${suffix} gave ${objects.length} objects, not ${count}`);
   };
   const requests = {
-    'first page': () => client.skim(''),
-    'last page': () => client.skim(`?added_after=${lastPage}`),
+    'first page': (sample) => client.skim(`?added_after=${new Date(sample).toISOString()}`),
+    'last page': (sample) => client.skim(cold(`added_after=${lastPage}`, sample)),
     'empty poll': client.emptyPoll,
     'get by id': expecting(1, (sample) => `${ids[(sample * 7919) % ids.length]}/`),
-    'rare type': expecting(RARE, '?match[type]=campaign'),
-    'rare label': expecting(RARE, '?match[labels]=rare'),
-    'rare confidence': expecting(RARE, '?match[confidence]=99'),
-    'rare TLP': expecting(RARE, '?match[tlp]=green'),
+    'rare type': expecting(RARE, 'match[type]=campaign'),
+    'rare label': expecting(RARE, 'match[labels]=rare'),
+    'rare confidence': expecting(RARE, 'match[confidence]=99'),
+    'rare TLP': expecting(RARE, 'match[tlp]=green'),
   };
-  await expecting(PAGE, `?added_after=${lastPage}`)();
+  await expecting(PAGE, `added_after=${lastPage}`)(0);
   const times = Object.fromEntries(Object.keys(requests).map((name) => [name, []]));
   for (let sample = 0; sample < SAMPLES * 5; sample++) {
     for (const name in requests) times[name].push(await millis(() => requests[name](sample)));
