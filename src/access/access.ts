@@ -10,6 +10,8 @@ export interface AccessOptions extends RateLimiterOptions, AuthenticatorOptions,
 export interface Access {
   /** Sets `response.locals.caller` and `.address`, or passes on an `AccessRefused`. It never reads the body. */
   guard: RequestHandler;
+  /** The guard's second step alone, for a `response.locals.caller` that a session has set. */
+  limit: RequestHandler;
   /** The guard's first step alone, for a sign-in form. */
   authenticate: Authenticate;
   audit: Audit;
@@ -28,15 +30,18 @@ export function createAccess(options: AccessOptions): Access {
   const authenticate = createAuthenticator(directory, audit, options);
   const limiter = createRateLimiter(options);
 
+  const limit: RequestHandler = (request, response, next) =>
+    (response.locals.caller.rateLimit ?? options.rateLimit) === 0
+      ? next()
+      : limiter.handler(request, response, next);
   const guard: RequestHandler = async (request, response, next) => {
-    const caller = await authenticate(request, response);
-    response.locals.caller = caller;
-    if ((caller.rateLimit ?? options.rateLimit) === 0) next();
-    else await limiter.handler(request, response, next);
+    response.locals.caller = await authenticate(request, response);
+    await limit(request, response, next);
   };
 
   return {
     guard,
+    limit,
     authenticate,
     audit,
     replies: createRooms('replies'),

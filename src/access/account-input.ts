@@ -78,3 +78,12 @@ export function parseRateLimit(limit: number): number {
     'Give a whole number of requests a minute, or 0 for no limit.',
   );
 }
+
+export function parseClaim(text: string): string {
+  if (/^\P{Cc}{1,255}$/u.test(text.trim())) return text.trim();
+  return invalid(
+    text,
+    'the value of a claim',
+    'Give what the identity provider calls the person, such as an email address.',
+  );
+}

@@ -37,6 +37,7 @@ export type OperatorAction = (typeof OPERATOR_ACTIONS)[number];
 export const AUDIT_ACTIONS = [
   'read',
   'push',
+  'push-refused',
   'delete',
   'list-fetch',
   'lookup',

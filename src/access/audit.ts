@@ -47,7 +47,7 @@ export interface FetchEvent extends CallerEvent {
 
 /** A look-up, feedback, or something done in the console, with whatever details describe it. */
 interface OperatorEvent extends Omit<CallerEvent, 'collectionId'> {
-  action: OperatorAction | 'lookup' | 'feedback';
+  action: OperatorAction | 'lookup' | 'feedback' | 'push-refused';
   collectionId: string | null;
   [detail: string]: unknown;
 }

@@ -81,7 +81,7 @@ export function grantCovers(
 }
 
 /** The collections in which the caller has some right, as its grants name them, or by their enclaves' ids. */
-export function grantedCollections({ grants, enclaves }: Caller): string[] {
+export function grantedCollections({ grants, enclaves }: Pick<Caller, 'grants' | 'enclaves'>): string[] {
   if (enclaves) return [...enclaves].flatMap(([id, { read, write }]) => (read || write ? id : []));
   return grants.flatMap(({ collection, rights }) => (rights.length > 0 ? collection : []));
 }

@@ -5,7 +5,11 @@ import { isWithinCeiling } from '../store/ledger/gate.js';
 import { type Caller, grantCovers } from './caller.js';
 
 /** The grants and ceiling under which someone looks at the bridge's data. */
-export type Clearance = Pick<Caller, 'grants' | 'maxTlp'>;
+export type Clearance = Pick<Caller, 'grants' | 'maxTlp'> & Partial<Pick<Caller, 'operator' | 'liveOnly'>>;
+
+/** Each may do all that those before it may, within its own grants and ceiling. */
+export const CONSOLE_ROLES = ['member', 'reviewer', 'operator'] as const;
+export type ConsoleRole = (typeof CONSOLE_ROLES)[number];
 
 /** That of whoever can open the database. */
 export const FULL_CLEARANCE: Clearance = {
@@ -13,17 +17,42 @@ export const FULL_CLEARANCE: Clearance = {
   grants: [{ collection: '*', rights: ['read', 'write', 'manage'] }],
 };
 
-/** By the grants alone, so that an operator can look into a collection that has stopped being served. */
-export function mayRead({ grants }: Clearance, collection: Collection): boolean {
-  return grants.some((grant) => grant.rights.includes('read') && grantCovers(grant, collection));
+/** Only an account can be less than an operator: whoever runs a command has none, and can open the database. */
+export function isOperator({ operator }: Clearance): boolean {
+  return operator !== false;
 }
 
 export function holdsRight(clearance: Clearance, collection: Collection, right: Right): boolean {
   return holds(clearance, collection.id, right, [collection]);
 }
 
-export function maySee(clearance: Clearance, collection: Collection, version: { gate: number }): boolean {
+export function roleOf(clearance: Clearance): ConsoleRole {
+  if (isOperator(clearance)) return 'operator';
+  return clearance.grants.some(({ rights }) => rights.includes('manage')) ? 'reviewer' : 'member';
+}
+
+export function hasRole(clearance: Clearance, least: ConsoleRole): boolean {
+  return CONSOLE_ROLES.indexOf(roleOf(clearance)) >= CONSOLE_ROLES.indexOf(least);
+}
+
+/** An operator can look into a collection that has stopped being served. Anyone else reads what TAXII would serve them. */
+export function mayRead(clearance: Clearance, collection: Collection): boolean {
+  const isOpen = isOperator(clearance) || (collection.exposed && collection.upstream.read);
+  return isOpen && holdsRight(clearance, collection, 'read');
+}
+
+export function mayManage(clearance: Clearance, collection: Collection): boolean {
+  const isOpen = isOperator(clearance) || collection.exposed;
+  return isOpen && holdsRight(clearance, collection, 'manage');
+}
+
+export function maySee(
+  clearance: Clearance,
+  collection: Collection,
+  version: { gate: number; withheld?: boolean },
+): boolean {
   return (
+    (isOperator(clearance) || !version.withheld) &&
     mayRead(clearance, collection) &&
     isWithinCeiling(version, clearance.maxTlp, collection.settings.defaultTlp)
   );
@@ -36,6 +65,11 @@ export function maySee(clearance: Clearance, collection: Collection, version: { 
 export function maySeeUnmarked(clearance: Clearance, collection?: Collection): boolean {
   if (clearance.maxTlp !== 'red') return false;
   return collection ? mayRead(clearance, collection) : holds(clearance, '*', 'read', []);
+}
+
+/** Whether it may know all that the bridge does: who did what, and what was never served. */
+export function overseesAll(clearance: Clearance): boolean {
+  return isOperator(clearance) && maySeeUnmarked(clearance);
 }
 
 /** Whoever issues an account's secret can use it, so the account must reach no further than they do. */

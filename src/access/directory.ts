@@ -70,10 +70,12 @@ export function createDirectory(store: Store): Directory {
   };
 }
 
+export function listingOf(account: Account): Listing {
+  return { account, caller: callerOf(account), admits: allowlistOf(account.allowlist) };
+}
+
 function index(accounts: readonly Account[]): Omit<Snapshot, 'revision' | 'anonymousRead'> {
-  const listings = accounts.map(
-    (account): Listing => ({ account, caller: callerOf(account), admits: allowlistOf(account.allowlist) }),
-  );
+  const listings = accounts.map(listingOf);
   const byHash = (kind: 'secrets' | 'tokens'): Snapshot['bySecretHash'] =>
     new Map(
       listings.flatMap((listing) =>

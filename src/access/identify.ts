@@ -1,8 +1,11 @@
 import { hashSecret } from '../secrets/secret.js';
+import { listAccounts } from '../store/accounts/accounts.js';
+import type { Db } from '../store/store.js';
 import type { Caller } from './caller.js';
 import type { PresentedCertificate } from './certificates.js';
 import type { Credentials } from './credentials.js';
 import type { Listing, Snapshot } from './directory.js';
+import { listingOf } from './directory.js';
 
 export interface Failure {
   /** For the audit log. */
@@ -72,6 +75,33 @@ export function identifyByCertificate(
     return { reason: 'expired-certificate', message, account: listing.account.name };
   }
   return identifyListed(listing, address, now);
+}
+
+/** `claims` are what an identity provider has signed. `claim` in the result is the account's own spelling. */
+export async function identifyByClaim(
+  db: Db,
+  name: string,
+  claims: Readonly<Record<string, unknown>>,
+  address: string,
+  now: number,
+): Promise<{ caller: Caller; claim: string } | Failure> {
+  const value = claims[name];
+  if (typeof value !== 'string' || value === '')
+    return { reason: 'sso-no-claim', message: `The identity provider sent no claim named ${name}.` };
+  // Many providers let anyone enter any address.
+  if (name === 'email' && String(claims.email_verified) !== 'true')
+    return { reason: 'sso-unverified', message: `The identity provider has not verified ${value}.` };
+  // ASCII alone: the Kelvin sign in another's address would pass for a k.
+  const folded = (text: string): string =>
+    name === 'email' ? text.replace(/[A-Z]/g, (letter) => letter.toLowerCase()) : text;
+  const account = (await listAccounts(db)).find(({ sso }) => sso !== null && folded(sso) === folded(value));
+  if (!account?.sso)
+    return {
+      reason: 'sso-unknown',
+      message: `No account belongs to ${value}. An operator can link one to it.`,
+    };
+  const identification = identifyListed(listingOf(account), address, now);
+  return 'caller' in identification ? { ...identification, claim: account.sso } : identification;
 }
 
 /** Whether an account may be used now and from this address. */

@@ -3,24 +3,9 @@ import { DAY, SECOND } from '../clock/duration.js';
 import { choice } from '../config/parsers.js';
 import { csvLine } from '../formats/csv.js';
 import { isoTime } from '../formats/words.js';
-import type { Contribution } from '../operations/contributions.js';
 import { argumentOf, parseTime } from './arguments.js';
 import { bridgeCommand, columns, print } from './command.js';
 import { asOperator } from './operator.js';
-
-const HEADINGS: Record<keyof Contribution, string> = {
-  organisation: 'organisation',
-  accounts: 'accounts',
-  contributed: 'contributed',
-  unique: 'unique',
-  sighted: 'sighted',
-  falsePositives: 'false',
-  guarded: 'guarded',
-  sightingsGiven: 'sightings_given',
-  falsePositivesGiven: 'false_given',
-  fetched: 'fetched',
-  lookedUp: 'looked_up',
-};
 
 export function contributionsCommand(): Command {
   const past = (text: string): number => parseTime(text, 'ago');
@@ -42,18 +27,14 @@ export function contributionsCommand(): Command {
       until?: number;
       format?: string;
     }) => {
-      const { reportContributions } = await import('../operations/contributions.js');
+      const { contributionTable, reportContributions } = await import('../operations/contributions.js');
       const organisations = await asOperator(command, (context) =>
         reportContributions(context, since, until),
       );
-      const keys = Object.keys(HEADINGS) as (keyof Contribution)[];
-      const rows = organisations.map((row) =>
-        keys.map((key) => (key === 'accounts' ? row.accounts.join(' ') : row[key])),
-      );
-      if (format === 'csv')
-        return void process.stdout.write([Object.values(HEADINGS), ...rows].map(csvLine).join(''));
+      const [names = [], ...rows] = contributionTable(organisations);
+      if (format === 'csv') return void process.stdout.write([names, ...rows].map(csvLine).join(''));
       if (format === 'json') command.setOptionValue('json', true);
-      const headings = Object.values(HEADINGS).map((heading) => heading.toUpperCase().replace('_', ' '));
+      const headings = names.map((heading) => String(heading).toUpperCase().replace('_', ' '));
       print(command, { since: isoTime(since), until: isoTime(until), organisations }, [
         `From ${isoTime(since)} to ${isoTime(until)}. Fetches are counted in objects, and the rest in values.`,
         ...columns([headings, ...rows]),

@@ -3,6 +3,7 @@ import { DAY } from '../clock/duration.js';
 import type { DraftValue } from '../mapping/drafts/parts.js';
 import type { Mappings } from '../mapping/tables/mappings.js';
 import { valuesOfObject } from '../mapping/values/stix-values.js';
+import { captionOf } from '../stix/caption.js';
 import { checkObject } from '../stix/check.js';
 import { isJsonObject, type StixObject } from '../stix/object.js';
 import { type Revocation, revocationIn, withOrderedValidity } from '../stix/revocation.js';
@@ -20,6 +21,7 @@ const ENTRY_BYTES = 36;
 /** STIX allows any precision, but a version goes into indexes, manifests and statuses. */
 const MAX_VERSION_LENGTH = 100;
 const MAX_ECHOED_ID_LENGTH = 300;
+export const MOST_CAPTIONS = 200;
 const VERSION_TOO_LONG = {
   ok: false,
   reason: `modified: the timestamp is over the limit of ${MAX_VERSION_LENGTH} characters`,
@@ -111,11 +113,12 @@ export async function checkObjects(
         id || `objects[${index}]`,
         version && !isTooLong ? version : formatTimestamp(now),
         checked.reason,
+        ...(invalid.length < MOST_CAPTIONS ? ([captionOf(fields)] as const) : ([] as const)),
       ];
       invalid.push(entry);
       const revocation = isTooLong ? undefined : revocationIn(input);
       if (revocation) revocations.set(entry, revocation);
-      else failureBytes += entry.join('').length + ENTRY_BYTES;
+      else failureBytes += entry.slice(0, 3).join('').length + ENTRY_BYTES;
       if (invalid.length > MAX_JUNK_ITEMS && failureBytes > size) {
         const [first, , reason] = invalid[0] ?? entry;
         throw new EnvelopeError(

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import type { Flag } from '../mapping/values/guarded.js';
+import { captionOf } from '../stix/caption.js';
 import { formatTimestamp } from '../stix/timestamp.js';
 import { slices } from '../store/batch.js';
 import {
@@ -15,6 +16,7 @@ import {
 import { noteTrouble } from '../store/statuses/troubles.js';
 import type { Db } from '../store/store.js';
 import type { Candidate } from './candidates.js';
+import { MOST_CAPTIONS } from './candidates.js';
 import { describeFlags } from './flags.js';
 import { MESSAGE } from './messages.js';
 import type { StatusCounts } from './requests.js';
@@ -65,7 +67,12 @@ export async function recordStatus(
 ): Promise<{ statusId: string; groups: Group[] }> {
   const { tx, collection, pusher, now } = scope;
   const grouping = new Grouping();
-  for (const { fate, entry } of outcomes) grouping.add(statusId, fate, entry);
+  let captions = 0;
+  for (const { fate, entry, candidate } of outcomes) {
+    const [id, version, note = ''] = entry;
+    const hasCaption = fate.outcome === 'failure' && captions++ < MOST_CAPTIONS;
+    grouping.add(statusId, fate, hasCaption ? [id, version, note, captionOf(candidate.object)] : entry);
+  }
   for (const entry of invalid) grouping.add(statusId, failed(''), entry);
   const { groups } = grouping;
   await noteTroubles(scope, groups, outcomes);

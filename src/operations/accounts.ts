@@ -4,6 +4,7 @@ import {
   formatGrant,
   parseBlock,
   parseCertificateIdentity,
+  parseClaim,
   parseCollectionName,
   parseGrants,
   parseName,
@@ -28,6 +29,7 @@ import { appendAudit } from '../store/audit/audit.js';
 import { type Collection, listCollections } from '../store/collections.js';
 import type { Db } from '../store/store.js';
 import type { Context, Operator } from './operation.js';
+import { requireRole } from './operation.js';
 
 /** What is left out stays as it is. */
 export interface AccountChange {
@@ -49,6 +51,7 @@ export interface AccountChange {
   allowlist?: readonly string[] | undefined;
   /** Replaces the list. */
   certificates?: readonly string[] | undefined;
+  sso?: string | null | undefined;
 }
 
 /** An account as commands, the console and the audit log show it: with nothing of its secrets. */
@@ -68,6 +71,7 @@ export interface AccountView {
   rateLimit: number | null;
   allowlist: string[];
   certificates: string[];
+  sso: string | null;
   createdAt: string;
   expiresAt: string | null;
   /** Until when a replaced secret still works. */
@@ -102,6 +106,7 @@ export function viewOf(account: Account, now: number): AccountView {
     rateLimit,
     allowlist,
     certificates,
+    sso: account.sso,
     createdAt: new Date(account.createdAt).toISOString(),
     expiresAt: expiresAt === null ? null : new Date(expiresAt).toISOString(),
     oldSecretEndsAt: overlapEnd > now ? new Date(overlapEnd).toISOString() : null,
@@ -115,6 +120,7 @@ export function addAccount(
 ): Promise<IssuedSecret> {
   return store.write(async (tx) => {
     const now = clock.now();
+    requireRole(by, 'operator', 'Managing accounts');
     const taken = await findAccount(tx, parseName(name));
     if (taken) throw new UserError(`An account named ${taken.name} already exists.`, 'conflict');
     const secret = generateSecret();
@@ -140,6 +146,8 @@ export function changeAccount(
     await authorise(tx, by, after);
     if (after.id === by.id && after.disabled)
       throw new UserError('You cannot disable the account that you are signed in with.', 'conflict');
+    if (after.id === by.id && (!after.operator || (after.expiresAt ?? Infinity) <= now))
+      throw new UserError('That would lock you out. Another operator can do it.', 'conflict');
     const view = viewOf(after, now);
     if (isDeepStrictEqual(before, after)) return view;
     await saveAccount(tx, after);
@@ -162,7 +170,7 @@ export function rotateSecret(
 ): Promise<IssuedSecret & Pick<AccountView, 'oldSecretEndsAt'>> {
   return store.write(async (tx) => {
     const now = clock.now();
-    const account = await managedAccount(tx, by, name);
+    const account = await ownOrManaged(tx, by, name);
     if (replaces !== undefined && replaces !== secretStamp(account))
       throw new UserError('The secret has been rotated since this form was shown.', 'conflict');
     const secret = generateSecret();
@@ -186,7 +194,7 @@ export function rotateToken(
   const { store, operator: by, clock } = context;
   return store.write(async (tx) => {
     const now = clock.now();
-    const account = await managedAccount(tx, by, name);
+    const account = await ownOrManaged(tx, by, name);
     const token = revoke ? null : generateSecret();
     account.tokens = [
       ...(token ? [{ hash: hashSecret(token), endsAt: null }] : []),
@@ -211,6 +219,8 @@ export function removeAccount({ store, operator, clock }: Context, name: string)
 
 export async function removeAccountIn(tx: Db, by: Operator, name: string, now: number): Promise<AccountView> {
   const account = await managedAccount(tx, by, name);
+  if (account.id === by.id)
+    throw new UserError('You cannot remove the account that you are signed in with.', 'conflict');
   await deleteAccount(tx, account, now);
   await recordChange(tx, 'account-removed', account, now, by, {});
   return viewOf(account, now);
@@ -222,7 +232,13 @@ export async function requireAccount(db: Db, name: string): Promise<Account> {
   throw new UserError(`There is no account named ${JSON.stringify(name.slice(0, 200))}.`, 'not-found');
 }
 
+async function ownOrManaged(tx: Db, operator: Operator, name: string): Promise<Account> {
+  const account = await findAccount(tx, name);
+  return account && account.id === operator.id ? account : managedAccount(tx, operator, name);
+}
+
 async function managedAccount(tx: Db, operator: Operator, name: string): Promise<Account> {
+  requireRole(operator, 'operator', 'Managing accounts');
   const account = await requireAccount(tx, name);
   await authorise(tx, operator, account);
   return account;
@@ -243,6 +259,7 @@ async function changed(tx: Db, account: Account, change: AccountChange): Promise
     organisation: change.organisation && (await spelledAsBefore(tx, account, change.organisation)),
     maxConfidence: change.maxConfidence,
     trusted: change.trusted,
+    sso: typeof change.sso === 'string' ? parseClaim(change.sso) : change.sso,
     disabled,
     expiresAt,
     rateLimit: typeof rateLimit === 'number' ? parseRateLimit(rateLimit) : rateLimit,
@@ -251,7 +268,9 @@ async function changed(tx: Db, account: Account, change: AccountChange): Promise
   }).filter(([, value]) => value !== undefined);
   const after = { ...account, ...accountProfile.parse({ ...account, ...Object.fromEntries(given) }) };
 
-  for (const other of certificates?.length ? await listAccounts(tx) : []) {
+  for (const other of certificates?.length || change.sso ? await listAccounts(tx) : []) {
+    if (other.id !== account.id && after.sso && other.sso?.toLowerCase() === after.sso.toLowerCase())
+      throw new UserError(`${after.sso} already signs in as ${other.name}.`, 'conflict');
     const shared = other.certificates.find((identity) => after.certificates.includes(identity));
     if (shared && other.id !== account.id) {
       throw new UserError(`The certificate ${shared} already stands for ${other.name}.`, 'conflict');

@@ -1,10 +1,13 @@
 import { randomUUID } from 'node:crypto';
-import { keptMappings } from '../config/kept.js';
-import { camelCase, collectionEntry } from '../config/settings/collections.js';
+import { keptConfiguration, keptMappings } from '../config/kept.js';
+import { COLLECTION_KEYS, camelCase, collectionEntry } from '../config/settings/collections.js';
 import { UserError } from '../errors/user-error.js';
 import { checkDefaultSeverity } from '../mapping/values/severity.js';
 import { applyEnclaves } from '../service/pull/enclaves/apply.js';
-import type { CollectionConfiguration } from '../service/pull/enclaves/configuration.js';
+import type {
+  CollectionConfiguration,
+  CollectionsConfiguration,
+} from '../service/pull/enclaves/configuration.js';
 import type { Collection } from '../store/collections.js';
 import { collectionSettings, findCollection, listCollections, saveCollection } from '../store/collections.js';
 import type { Definitions } from '../store/definitions.js';
@@ -39,6 +42,42 @@ export function addCollection(context: Context, alias: string, changes: Changes)
   });
 }
 
+/** What is in force under the keys of the configuration file, and those of them that only a file can change. */
+export async function settingsInForceFor(
+  db: Db,
+  collection: Collection,
+): Promise<{ settings: Record<string, unknown>; definedIn: Record<string, string> }> {
+  const { id, alias, title, description, exposed } = collection;
+  const kept = await keptConfiguration(db);
+  const own = (await listEnclaves(db)).filter((enclave) => enclave.collection.id === id);
+  const inFile = entriesFor(kept.collections, own);
+  const inForce: Record<string, unknown> = {
+    ...collection.settings,
+    alias,
+    title,
+    description,
+    expose: exposed,
+  };
+  const keys = collection.kind === 'local' ? LOCAL_KEYS : Object.keys(COLLECTION_KEYS);
+  return {
+    settings: Object.fromEntries(keys.map((key) => [key, inForce[camelCase(key)]])),
+    definedIn: Object.fromEntries(
+      keys.flatMap((key) =>
+        inFile.some((entry) => camelCase(key) in entry) ? [[key, kept.owners.collections]] : [],
+      ),
+    ),
+  };
+}
+
+function entriesFor(
+  configured: CollectionsConfiguration,
+  enclaves: readonly KnownEnclave[],
+): CollectionConfiguration[] {
+  return Object.entries(configured).flatMap(([key, entry]) =>
+    enclaves.some((enclave) => isNamedBy(enclave, key)) ? entry : [],
+  );
+}
+
 /** It holds for requests at once. The server republishes what it affects. */
 export function setCollection(context: Context, name: string, changes: Changes): Promise<Collection> {
   return reconfigure(context, async (tx, audit, definitions, kept) => {
@@ -53,10 +92,8 @@ export function setCollection(context: Context, name: string, changes: Changes):
 
     const enclaves = await listEnclaves(tx);
     const own = enclaves.filter((enclave) => enclave.collection.id === id);
-    const inFile = Object.entries(kept.collections).filter(([key]) =>
-      own.some((enclave) => isNamedBy(enclave, key)),
-    );
-    const owned = Object.keys(changes).find((key) => inFile.some(([, entry]) => camelCase(key) in entry));
+    const inFile = entriesFor(kept.collections, own);
+    const owned = Object.keys(changes).find((key) => inFile.some((entry) => camelCase(key) in entry));
     if (owned)
       throw new UserError(
         `${kept.owners.collections} sets ${owned} for ${collection.alias}. Change it there.`,

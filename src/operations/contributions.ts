@@ -1,4 +1,6 @@
-import { maySeeUnmarked } from '../access/clearance.js';
+import { setImmediate } from 'node:timers/promises';
+import type { Clearance } from '../access/clearance.js';
+import { overseesAll } from '../access/clearance.js';
 import { keptMappings } from '../config/kept.js';
 import { UserError } from '../errors/user-error.js';
 import { loadRules, THE_SERVICE } from '../ledger/weights.js';
@@ -9,6 +11,7 @@ import { slices } from '../store/batch.js';
 import { listCollections } from '../store/collections.js';
 import { contributedBetween, repeatedBetween } from '../store/ledger/contributed.js';
 import { findRepeats } from '../store/ledger/repeats.js';
+import { inTurn } from '../store/ledger/turns.js';
 import { findMentions } from '../store/ledger/values.js';
 import { feedbackGiven, tallyFeedback } from '../store/review/feedback.js';
 import type { Context } from './operation.js';
@@ -35,17 +38,44 @@ export interface Contribution {
   lookedUp: number;
 }
 
+const HEADINGS: Record<keyof Contribution, string> = {
+  organisation: 'organisation',
+  accounts: 'accounts',
+  contributed: 'contributed',
+  unique: 'unique',
+  sighted: 'sighted',
+  falsePositives: 'false',
+  guarded: 'guarded',
+  sightingsGiven: 'sightings_given',
+  falsePositivesGiven: 'false_given',
+  fetched: 'fetched',
+  lookedUp: 'looked_up',
+};
+
+/** With its headings first, as CSV has it. */
+export function contributionTable(rows: readonly Contribution[]): (string | number)[][] {
+  const keys = Object.keys(HEADINGS) as (keyof Contribution)[];
+  return [
+    Object.values(HEADINGS),
+    ...rows.map((row) => keys.map((key) => (key === 'accounts' ? row.accounts.join(' ') : row[key]))),
+  ];
+}
+
+export function requireOversight(operator: Clearance): void {
+  if (!overseesAll(operator))
+    throw new UserError(
+      'The report takes the ceiling TLP:RED and a grant to read every collection.',
+      'forbidden',
+    );
+}
+
 /** For each organisation with an account, present or removed, and for the service. `until` is not included. */
 export async function reportContributions(
   context: Context,
   since: number,
   until: number,
 ): Promise<Contribution[]> {
-  if (!maySeeUnmarked(context.operator))
-    throw new UserError(
-      'The report takes the ceiling TLP:RED and a grant to read every collection.',
-      'forbidden',
-    );
+  requireOversight(context.operator);
   if (since >= until) throw new UserError('--since must be before --until.', 'invalid');
   await currentIndex(context);
   const { read: db } = context.store;
@@ -71,11 +101,13 @@ export async function reportContributions(
     if (removedAt === null || removedAt >= since)
       rowOf(id).accounts.push(removedAt === null ? name : `${name} (removed)`);
 
+  let entries = 0;
   for await (const { action, account, detail } of readAudit(db, {
     since,
     until,
     actions: ['read', 'lookup', 'push'],
   })) {
+    if (++entries % 1000 === 0) await setImmediate();
     const row = rowOf(String(detail.accountId), account);
     if (action === 'lookup') row.lookedUp += Number(detail.count);
     else if (detail.endpoint === 'objects' || detail.endpoint === 'object')
@@ -100,7 +132,7 @@ export async function reportContributions(
 
   for (const [organisation, row] of rows) {
     for (const keys of slices([...(keysByRow.get(row) ?? [])])) {
-      const mentions = (await findMentions(db, keys)).filter(
+      const mentions = (await inTurn(() => findMentions(db, keys))).filter(
         ({ role, revoked, collection }) =>
           (role === 'indicated' || role === 'observed') && !revoked && !views.has(collection),
       );

@@ -4,7 +4,7 @@ import { listCollections } from '../store/collections.js';
 import { dropFailures, listFailures, retryFailures } from '../store/outbox/failures.js';
 import { collectionOfFailure } from '../store/statuses/collections.js';
 import type { Context } from './operation.js';
-import { operate } from './operation.js';
+import { operate, requireRole } from './operation.js';
 
 /** Sends again, or forgets, pushes that the service refused: these, or all. It does all of them or none. */
 export function settleFailures(
@@ -13,6 +13,7 @@ export function settleFailures(
   given: readonly number[] | 'all',
 ): Promise<number[]> {
   return operate(context, async (tx, audit) => {
+    requireRole(context.operator, 'operator', 'Settling refused pushes');
     const ids = given === 'all' ? (await listFailures(tx)).map(({ id }) => id) : [...new Set(given)];
     const granted = (await listCollections(tx)).filter((collection) => mayRead(context.operator, collection));
     const unknown: number[] = [];

@@ -1,5 +1,5 @@
 import type { Clearance } from '../access/clearance.js';
-import { mayRead, maySeeUnmarked } from '../access/clearance.js';
+import { isOperator, mayRead, maySeeUnmarked } from '../access/clearance.js';
 import { keptMappings } from '../config/kept.js';
 import { isoTime } from '../formats/words.js';
 import type { Reader } from '../ledger/reader.js';
@@ -62,11 +62,11 @@ export interface Asker extends Omit<Reader, 'collections'> {
   readonly seesSuppressions: boolean;
 }
 
-export function askerOf(operator: Clearance): Asker {
+export function askerOf(operator: Clearance & { id?: string }): Asker {
   return {
     ceiling: operator.maxTlp,
     mayRead: (collection) => mayRead(operator, collection),
-    seesWithheld: () => true,
+    seesWithheld: (owner) => isOperator(operator) || owner === operator.id,
     seesSuppressions: maySeeUnmarked(operator),
   };
 }

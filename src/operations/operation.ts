@@ -1,6 +1,6 @@
 import type { OperatorAction } from '../access/audit-record.js';
-import type { Clearance } from '../access/clearance.js';
-import { encloses, FULL_CLEARANCE, mayRead } from '../access/clearance.js';
+import type { Clearance, ConsoleRole } from '../access/clearance.js';
+import { encloses, FULL_CLEARANCE, hasRole, mayRead } from '../access/clearance.js';
 import type { Clock } from '../clock/clock.js';
 import { SECOND } from '../clock/duration.js';
 import { keptMappings } from '../config/kept.js';
@@ -57,8 +57,18 @@ export function auditIn(tx: Db, { operator: { id, name, address }, clock }: Cont
     ]);
 }
 
+/** `deed` begins the refusal. */
+export function requireRole(clearance: Clearance, least: ConsoleRole, deed: string): void {
+  if (!hasRole(clearance, least))
+    throw new UserError(
+      `${deed} is for ${least === 'reviewer' ? 'reviewers and ' : ''}operators.`,
+      'forbidden',
+    );
+}
+
 /** For what has a bearing on every collection. `deed` begins the refusal. */
 export function requireFullRights(operator: Clearance, deed: string): void {
+  requireRole(operator, 'operator', deed);
   if (!encloses(operator, FULL_CLEARANCE, []))
     throw new UserError(`${deed} takes the ceiling TLP:RED and every right on \`*\`.`, 'forbidden');
 }

@@ -3,7 +3,7 @@ import { continuePurges } from '../intake/purge.js';
 import { findAccount } from '../store/accounts/accounts.js';
 import type { Contributor } from '../store/accounts/contributors.js';
 import { loadContributors } from '../store/accounts/contributors.js';
-import { listPurges, savePurge } from '../store/accounts/purges.js';
+import { countOwned, listPurges, savePurge } from '../store/accounts/purges.js';
 import { listPollPositions } from '../store/audit/positions.js';
 import { listCollections } from '../store/collections.js';
 import { removeAccountIn, requireAccount } from './accounts.js';
@@ -57,4 +57,18 @@ export async function purgeAccount(
     };
   });
   return { name: known, collections };
+}
+
+/** What a purge would take out, by the collection's alias. It reads the whole ledger, a part at a time. */
+export async function planPurge(
+  { store: { read: db }, operator }: Context,
+  name: string,
+): Promise<Record<string, number>> {
+  requireFullRights(operator, 'A purge');
+  const counts = await countOwned(db, (await requireAccount(db, name)).id);
+  return Object.fromEntries(
+    (await listCollections(db)).flatMap(({ key, alias }) =>
+      counts.has(key) ? [[alias, counts.get(key) ?? 0]] : [],
+    ),
+  );
 }

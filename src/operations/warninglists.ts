@@ -9,6 +9,7 @@ import { clip, counted, number } from '../formats/words.js';
 import { storable } from '../store/batch.js';
 import {
   deleteWarninglists,
+  findWarninglist,
   listWarninglists,
   loadWarninglists,
   saveWarninglist,
@@ -16,7 +17,7 @@ import {
 import { findMentions, keysWhere } from '../store/ledger/values.js';
 import type { WarninglistRow } from '../store/schema/guards.js';
 import { isSuppressible } from '../values/standing.js';
-import type { Action } from '../values/warninglists.js';
+import type { Action, Warninglist } from '../values/warninglists.js';
 import { Warninglists } from '../values/warninglists.js';
 import type { Context } from './operation.js';
 import { currentIndex, operate, requireFullRights } from './operation.js';
@@ -25,6 +26,7 @@ const MOST_FILE_BYTES = 64 * 2 ** 20;
 /** Each thread of the server holds them all. */
 const MOST_ENTRIES = 5_000_000;
 const EXAMPLES = 5;
+const IS_URL = /^https?:\/\//i;
 
 export interface AddedList {
   readonly name: string;
@@ -39,10 +41,10 @@ export interface Addition {
   readonly hits?: { readonly count: number; readonly examples: readonly string[] };
 }
 
-/** Loads MISP warninglists from a file, a folder or a URL. One of the same name is replaced. Nothing changes if any cannot be read. */
+/** Loads MISP warninglists from a file, a folder, a URL or an upload. One of the same name is replaced. Nothing changes if any cannot be read. */
 export async function addWarninglists(
   context: Context,
-  from: string,
+  from: string | { name: string; bytes: Buffer },
   { action, exact, dryRun }: { action: Action; exact: boolean; dryRun: boolean },
 ): Promise<Addition> {
   const { read: db } = context.store;
@@ -51,7 +53,13 @@ export async function addWarninglists(
   const stored = new Map((await listWarninglists(db)).map((list) => [list.name, list]));
   const rows = new Map<string, WarninglistRow>();
   const lists: AddedList[] = [];
-  const places = await placesOf(from);
+  // An account's rights do not extend to the server's files.
+  if (typeof from === 'string' && context.operator.id !== undefined && !IS_URL.test(from))
+    throw new UserError('Give a URL that begins with https:// or http://, or choose a file.', 'invalid');
+  const places =
+    typeof from === 'string'
+      ? await placesOf(from)
+      : [{ origin: `upload: ${clip(from.name, 200)}`, read: async () => from.bytes }];
   for (const { origin, read } of places) {
     const { name, content, size, unread } = await read()
       .then((bytes) => readWarninglist(decodeText(bytes), wellKnown, exact))
@@ -104,7 +112,7 @@ export async function addWarninglists(
     throw new UserError(
       `The warninglists would hold ${number(total)} entries; the limit is ${number(MOST_ENTRIES)}. Nothing was changed.`,
     );
-  if (dryRun) return { lists, hits: await hitsOf(context, [...rows.values()]) };
+  if (dryRun) return { lists, hits: await hitsOf(context, [...rows.values()].map(listOf)) };
 
   await operate(context, async (tx, audit) => {
     for (const row of rows.values()) {
@@ -121,7 +129,7 @@ export async function addWarninglists(
 }
 
 async function placesOf(from: string): Promise<{ origin: string; read(): Promise<Buffer> }[]> {
-  if (/^https?:\/\//i.test(from)) {
+  if (IS_URL.test(from)) {
     if (!URL.canParse(from) || /^[^/]*\/\/[^/]*@/.test(from))
       throw new UserError(
         'Give a whole URL, with no password in it. Download a protected list first.',
@@ -154,14 +162,24 @@ async function placesOf(from: string): Promise<{ origin: string; read(): Promise
   }));
 }
 
-async function hitsOf(context: Context, rows: readonly WarninglistRow[]): Promise<Addition['hits']> {
+function listOf({ name, action, content, lines }: WarninglistRow): Warninglist {
+  return { name, action, entries: { ...JSON.parse(content), lines: Buffer.from(lines) } };
+}
+
+/** The values that a list which is in force hits. */
+export async function hitsOfStored(context: Context, name: string): Promise<NonNullable<Addition['hits']>> {
+  requireFullRights(context.operator, 'Changing warninglists');
+  const row = await findWarninglist(context.store.read, name);
+  if (!row) throw new UserError(`No warninglist is named ${JSON.stringify(clip(name, 100))}.`, 'not-found');
+  return hitsOf(context, [listOf(row)]);
+}
+
+async function hitsOf(
+  context: Context,
+  lists: readonly Warninglist[],
+): Promise<NonNullable<Addition['hits']>> {
   const { read: db } = context.store;
   await currentIndex(context);
-  const lists = rows.map(({ name, action, content, lines }) => ({
-    name,
-    action,
-    entries: { ...JSON.parse(content), lines: Buffer.from(lines) },
-  }));
   const tried = new Warninglists(lists, (await loadWarninglists(db)).exceptions);
   const hit = new Set<string>();
   for await (const keys of keysWhere(

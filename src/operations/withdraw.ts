@@ -1,4 +1,4 @@
-import { mayRead, maySee, maySeeUnmarked } from '../access/clearance.js';
+import { isOperator, mayRead, maySee, maySeeUnmarked, overseesAll } from '../access/clearance.js';
 import { keptMappings } from '../config/kept.js';
 import { UserError } from '../errors/user-error.js';
 import { clip } from '../formats/words.js';
@@ -13,8 +13,11 @@ import type { Withdrawal } from '../store/suppressions/withdrawals.js';
 import {
   covers,
   findWithdrawal,
+  listWithdrawals,
+  listWithdrawalsBy,
   recordRestoration,
   recordWithdrawal,
+  saveWithdrawer,
 } from '../store/suppressions/withdrawals.js';
 import { objectsCoveredBy, revokeOwn, withholdPushed } from '../suppression/enforce.js';
 import { valueKey } from '../values/key.js';
@@ -25,11 +28,15 @@ import { recognise } from '../values/syntaxes.js';
 import { readTyped } from '../values/typed.js';
 import { knownAnywhere, knownTo, readValues } from './input.js';
 import { askerOf, readerOf } from './lookup.js';
-import type { Context, Recorder } from './operation.js';
-import { currentIndex, operate } from './operation.js';
+import type { Context, Operator, Recorder } from './operation.js';
+import { currentIndex, operate, requireRole } from './operation.js';
+import { valuesInCharge } from './review/charge.js';
 
 const NEEDS_GRANTS =
   'A withdrawal holds in every collection, so it takes a grant on all those that it touches.';
+
+const NEEDS_CHARGE =
+  'A reviewer can withdraw a value that is served only in collections that they manage, within their ceiling. Report any other as a false positive.';
 
 export const WHITELIST_STATES: Record<Withdrawal['state'], string> = {
   pending: 'to be added',
@@ -67,10 +74,9 @@ export interface Plan {
 }
 
 /** What a withdrawal would take. Asking leaves no trace, so the answer never rests on what the operator may not see. */
-export async function planWithdrawal(
-  context: Context,
-  { values: typed, exact }: WithdrawalRequest,
-): Promise<Plan> {
+export async function planWithdrawal(context: Context, request: WithdrawalRequest): Promise<Plan> {
+  requireRole(context.operator, 'reviewer', 'Withdrawing a value');
+  const [typed, exact] = [request.values, isExact(context, request)];
   const {
     store: { read: db },
     operator,
@@ -82,7 +88,7 @@ export async function planWithdrawal(
   if (!collections.some((collection) => mayRead(operator, collection)))
     throw new UserError(NEEDS_GRANTS, 'forbidden');
   await currentIndex(context);
-  const known = maySeeUnmarked(operator)
+  const known = overseesAll(operator)
     ? knownAnywhere(db)
     : knownTo(db, await readerOf(db, askerOf(operator)));
 
@@ -101,7 +107,8 @@ export async function planWithdrawal(
       : isWide
         ? `${value} is wider than /${widest}`
         : null;
-    const earlier = await findWithdrawal(db, key);
+    // To anyone else it would tell of a value that they may not know.
+    const earlier = isOperator(operator) && (await findWithdrawal(db, key));
     const already =
       earlier && covers(earlier, exact)
         ? { reason: earlier.reason, withdrawnAt: formatTimestamp(earlier.withdrawnAt) }
@@ -129,6 +136,11 @@ export async function planWithdrawal(
   return { values: shown, takes, total: Object.values(takes).reduce((sum, count) => sum + count, 0) };
 }
 
+/** A block's contents and the service's whitelist reach beyond any collection that a reviewer manages. */
+function isExact({ operator }: Context, { exact }: WithdrawalRequest): boolean {
+  return exact || !isOperator(operator);
+}
+
 async function* objectsTaken(
   db: Db,
   entries: Suppressions,
@@ -146,12 +158,22 @@ async function requireGrants(
   values: readonly Withdrawn[],
   entries: Suppressions,
 ): Promise<void> {
-  if (maySeeUnmarked(context.operator)) return;
-  for await (const { collection } of objectsTaken(context.store.read, entries)) {
-    if (mayRead(context.operator, collection)) continue;
+  const { operator, store } = context;
+  async function refuse(message: string): Promise<never> {
     const asked = clip(values.map(({ value }) => value).join(' '), 1000);
     await operate(context, (_, audit) => audit('withdraw-refused', { values: asked }));
-    throw new UserError(NEEDS_GRANTS, 'forbidden');
+    throw new UserError(message, 'forbidden');
+  }
+  if (!isOperator(operator)) {
+    const inCharge = await valuesInCharge(
+      store.read,
+      operator,
+      values.map(({ key }) => key),
+    );
+    if (!values.every(({ key }) => inCharge.has(key))) await refuse(NEEDS_CHARGE);
+  } else if (!maySeeUnmarked(operator)) {
+    for await (const { collection } of objectsTaken(store.read, entries))
+      if (!mayRead(operator, collection)) await refuse(NEEDS_GRANTS);
   }
 }
 
@@ -164,7 +186,7 @@ export async function withdraw(
   request: WithdrawalRequest & { readonly reason: string },
   confirm: (plan: Plan) => boolean | Promise<boolean>,
 ): Promise<Plan & { done: boolean; revoked: Record<string, number> }> {
-  const { exact } = request;
+  const exact = isExact(context, request);
   const reason = request.reason.trim();
   if (reason === '') throw new UserError('Give a reason.', 'invalid');
   const plan = await planWithdrawal(context, request);
@@ -192,8 +214,15 @@ export async function carryOut(
     );
     const touched: Subject[][] = [];
     for (const { key, value, reason, exact } of values) {
+      const earlier = await findWithdrawal(tx, key);
       const found = await recordWithdrawal(tx, { key, value, reason, exact }, now);
       if (!found) continue;
+      // One that was widened is no longer any one person's to take back.
+      await saveWithdrawer(
+        tx,
+        key,
+        earlier && earlier.state !== 'restoring' ? undefined : context.operator.id,
+      );
       touched.push(found);
       await audit('withdraw', { value, reason, ...(exact && { exact }) });
     }
@@ -210,6 +239,11 @@ function entriesOf(values: readonly Pick<Withdrawn, 'key' | 'exact'>[]): Suppres
   return new Suppressions(values.map(({ key, exact }) => ({ origin: 'withdrawn', entry: key, exact })));
 }
 
+/** The list may name values from any collection, so most are shown only their own. The newest first. */
+export async function withdrawalsFor(db: Db, operator: Operator): Promise<Withdrawal[]> {
+  return overseesAll(operator) ? listWithdrawals(db) : listWithdrawalsBy(db, operator.id ?? '');
+}
+
 export interface Restoration {
   readonly value: string;
   /** `restoring`: the bridge's entry on the service's whitelist has to be removed first. */
@@ -222,11 +256,8 @@ export async function restore(
   context: Context,
   given: { text: string } | { key: string },
 ): Promise<Restoration> {
-  if (!maySeeUnmarked(context.operator))
-    throw new UserError(
-      'Restoring a value takes the ceiling TLP:RED and a grant to read every collection.',
-      'forbidden',
-    );
+  const { operator } = context;
+  requireRole(operator, 'reviewer', 'Restoring a value');
   // The literal spelling comes first: an earlier release withdrew mistyped text as it stood.
   const spellings =
     'key' in given
@@ -239,6 +270,14 @@ export async function restore(
   return operate(context, async (tx, audit) => {
     let withdrawal: Withdrawal | undefined;
     for (const key of keys) withdrawal ??= await findWithdrawal(tx, key);
+    if (
+      !overseesAll(operator) &&
+      !(await withdrawalsFor(tx, operator)).some((own) => own.key === withdrawal?.key)
+    )
+      throw new UserError(
+        "Restoring another's withdrawal takes an operator with the ceiling TLP:RED and a grant to read every collection.",
+        'forbidden',
+      );
     const key = withdrawal?.key ?? keys.at(-1) ?? '';
     const value = withdrawal?.value ?? recognise(spellings.at(-1) ?? key).value;
     const state = await recordRestoration(tx, key);

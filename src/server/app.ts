@@ -8,6 +8,7 @@ import { relayToHub } from './hub-relay.js';
 import { operatorRoutes } from './operator-routes.js';
 import type { AppParts } from './parts.js';
 import { routedUrl } from './paths.js';
+import { auditRefusedPushes } from './refused-pushes.js';
 
 /** Everything that is served on the port. */
 export function createApp(parts: AppParts): Express {
@@ -25,7 +26,7 @@ export function createApp(parts: AppParts): Express {
     operators.routers,
   );
   if (link.builtIn) app.use(relayToHub(link.url));
-  return app.use(unknownPath, renderErrors(logger));
+  return app.use(unknownPath, auditRefusedPushes(parts), renderErrors(logger));
 }
 
 /** Gives each request an id, and logs how it ended: refusals and changes at `info`, the flood of polls at `debug`. */

@@ -17,6 +17,7 @@ interface AccountFlags {
   rateLimit?: number | 'default';
   allow?: string[];
   certificate?: string[];
+  sso?: string;
 }
 
 export function parseExpiry(text: string): number | 'never' {
@@ -46,6 +47,7 @@ export function withAccountFlags(command: Command): Command {
       'A client certificate that stands for it: a file, sha256:HEX, cn:NAME, dns:NAME, email:ADDRESS, uri:URI, or none. Repeatable',
       repeated,
     )
+    .option('--sso <CLAIM>', 'Who may sign in to it by single sign-on, such as an email address; or none')
     .option('--organisation <NAME>', 'Its accounts count as one contributor; none makes it its own')
     .option(
       '--max-confidence <NUMBER>',
@@ -58,21 +60,22 @@ export function withAccountFlags(command: Command): Command {
     .option('--no-empty-objects', 'Turn --empty-objects off')
     .option('--live-only', 'Leave out revoked and expired indicators, as Cortex XSOAR needs')
     .option('--no-live-only', 'Turn --live-only off')
-    .option('--operator', 'May sign in to the console, within its grants and ceiling')
+    .option('--operator', 'Runs the bridge from the console, within its grants and ceiling')
     .option('--no-operator', 'Turn --operator off');
 }
 
 export function changeOf(command: Command): AccountChange {
   const { grant, maxTlp, operator, emptyObjects, liveOnly, expires, rateLimit, allow, certificate } =
     command.opts<AccountFlags>();
-  const { organisation, maxConfidence, trusted } = command.opts<AccountFlags>();
+  const { organisation, maxConfidence, trusted, sso } = command.opts<AccountFlags>();
   return {
     grants: grant,
     maxTlp,
     operator,
     emptyObjects,
     liveOnly,
-    organisation: /^(?:none|)$/i.test(organisation?.trim() ?? '-') ? null : organisation,
+    organisation: nullIfNone(organisation),
+    sso: nullIfNone(sso),
     maxConfidence: maxConfidence === 100 ? null : maxConfidence,
     trusted,
     expiresAt: expires === 'never' ? null : expires,
@@ -80,6 +83,10 @@ export function changeOf(command: Command): AccountChange {
     allowlist: emptiedBy('any', allow)?.flatMap((blocks) => blocks.split(',')),
     certificates: emptiedBy('none', certificate)?.map(certificateIdentity),
   };
+}
+
+function nullIfNone(text: string | undefined): string | null | undefined {
+  return /^(?:none|)$/i.test(text?.trim() ?? '-') ? null : text;
 }
 
 function emptiedBy(word: string, list: string[] | undefined): string[] | undefined {

@@ -215,6 +215,7 @@ function printAccount(command: Command, view: AccountView): void {
     ['rate limit', view.rateLimit === null ? "the server's" : view.rateLimit || 'none'],
     ['allowed from', view.allowlist.join(' ') || 'any address'],
     ['certificates', view.certificates.join(', ') || 'none'],
+    ['single sign-on', view.sso ?? 'none'],
     ['created', view.createdAt],
     ['expires', view.expiresAt ?? 'never'],
     ...(view.oldSecretEndsAt ? [['old secret ends', view.oldSecretEndsAt]] : []),

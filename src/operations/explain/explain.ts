@@ -22,7 +22,7 @@ import { knownAnywhere, readValues } from '../input.js';
 import type { StandingShown } from '../lookup.js';
 import { askerOf, readerOf, shownStanding } from '../lookup.js';
 import type { Context } from '../operation.js';
-import { currentIndex } from '../operation.js';
+import { currentIndex, requireRole } from '../operation.js';
 import { problemsOf } from '../status/problems.js';
 import type { Status } from '../status/status.js';
 import { readStatus } from '../status/status.js';
@@ -86,6 +86,7 @@ export async function explain(context: Context, text: string, accountName?: stri
     store: { read: db },
     operator: clearance,
   } = context;
+  requireRole(clearance, 'operator', 'The full story of a value');
   const account = accountName ? await findAccount(db, accountName) : undefined;
   if (accountName && !account)
     throw new UserError(

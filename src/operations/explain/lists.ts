@@ -40,7 +40,7 @@ export interface ListFetch {
 }
 
 function listsFor(
-  { rules }: Inquiry,
+  { rules }: Pick<Inquiry, 'rules'>,
   { type, value }: IndexedMention,
 ): { taking: ListName[]; dropping: ListName[] } {
   const syntax = rules.mappings.typesByName.get(type ?? '')?.syntax ?? 'text';
@@ -51,7 +51,10 @@ function listsFor(
 }
 
 /** For each collection that is served, and in which an object names the value. */
-export function listingsOf(inquiry: Inquiry, served: ReadonlyMap<number, Collection>): Listing[] {
+export function listingsOf(
+  inquiry: Pick<Inquiry, 'mentions' | 'rules' | 'block' | 'key' | 'now'>,
+  served: ReadonlyMap<number, Collection>,
+): Listing[] {
   const { mentions, rules, block, key, now } = inquiry;
   return [...groupBy(mentions, (each) => each.collection)].flatMap(([at, all]) => {
     const collection = served.get(at);

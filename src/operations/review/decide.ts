@@ -1,4 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
+import { isOperator } from '../../access/clearance.js';
 import { keptMappings } from '../../config/kept.js';
 import { UserError } from '../../errors/user-error.js';
 import type { Lists } from '../../intake/admit.js';
@@ -20,7 +21,8 @@ import { blockLength } from '../../values/networks.js';
 import { requireAccount } from '../accounts.js';
 import type { Context } from '../operation.js';
 import { currentIndex, operate, requireCollection } from '../operation.js';
-import { carryOut } from '../withdraw.js';
+import type { Plan } from '../withdraw.js';
+import { carryOut, planWithdrawal } from '../withdraw.js';
 import type { ItemKind, OpenItem } from './queue.js';
 import { catchUp, notWaiting, openItems } from './queue.js';
 
@@ -47,6 +49,22 @@ export interface Decided {
   readonly guarded: readonly string[];
   /** The values of the false positives. */
   readonly values: readonly string[];
+}
+
+/** How much a decision would affect. */
+export async function planDecision(
+  context: Context,
+  choice: Choice,
+  isApproval: boolean,
+): Promise<{ objects: number; values: string[]; withdrawal: Plan | undefined }> {
+  const items = await chosen(context, choice);
+  const values = falsePositivesOf(items).map(({ value }) => value);
+  return {
+    objects: items.reduce((sum, { held }) => sum + held.length, 0),
+    values,
+    withdrawal:
+      isApproval && values.length > 0 ? await planWithdrawal(context, { values, exact: true }) : undefined,
+  };
 }
 
 /** Serves held objects, and withdraws the values of false positives. Each batch commits alone, so a repeat does the rest. */
@@ -96,7 +114,7 @@ export async function approve(
       key,
       value,
       reason: reason?.trim() || 'A false positive, reported and approved',
-      exact: blockLength(key) !== undefined,
+      exact: blockLength(key) !== undefined || !isOperator(context.operator),
     }));
     await carryOut(context, values, (audit) => audit('review-approved', { items: some.map(({ id }) => id) }));
   }

@@ -1,5 +1,5 @@
 import type { Clearance } from '../../access/clearance.js';
-import { encloses, maySeeUnmarked } from '../../access/clearance.js';
+import { mayManage, overseesAll } from '../../access/clearance.js';
 import { keptMappings } from '../../config/kept.js';
 import { UserError } from '../../errors/user-error.js';
 import { clip } from '../../formats/words.js';
@@ -7,7 +7,7 @@ import { followFeedback } from '../../review/follow-feedback.js';
 import type { StixObject } from '../../stix/object.js';
 import { formatTimestamp } from '../../stix/timestamp.js';
 import type { TlpLevel } from '../../stix/tlp.js';
-import { tlpOfRank } from '../../stix/tlp.js';
+import { tlpOfRank, tlpRank } from '../../stix/tlp.js';
 import type { Contributors } from '../../store/accounts/contributors.js';
 import { attributionOf, loadContributors } from '../../store/accounts/contributors.js';
 import { groupBy } from '../../store/batch.js';
@@ -22,6 +22,7 @@ import type { FeedbackRow } from '../../store/schema/review.js';
 import type { Db } from '../../store/store.js';
 import type { Context } from '../operation.js';
 import { currentIndex } from '../operation.js';
+import { valuesInCharge } from './charge.js';
 
 const VALUES_SHOWN = 1000;
 
@@ -50,7 +51,10 @@ export interface OpenItem extends Item {
   readonly reports: readonly FeedbackRow[];
 }
 
-/** A submission is for those who manage its collection. A false positive may concern any, so it is for those who read all. */
+/**
+ * A submission is for those who manage its collection. A false positive may concern any, so it is for an operator who
+ * reads all, and for those who manage every collection that holds the value or a report of it.
+ */
 export async function openItems(
   db: Db,
   operator: Clearance,
@@ -73,6 +77,13 @@ export async function openItems(
     ),
     ({ key }) => key,
   );
+  const inCharge = overseesAll(operator)
+    ? undefined
+    : await valuesInCharge(db, operator, [...reports.keys()]);
+  const isWithinReach = ({ collection, tlp_rank }: FeedbackRow): boolean =>
+    collection === null ||
+    (tlp_rank <= tlpRank(operator.maxTlp) &&
+      collections.some((each) => each.key === collection && mayManage(operator, each)));
   return items
     .map((item) => ({
       ...item,
@@ -80,14 +91,10 @@ export async function openItems(
       held: held.get(item.id) ?? [],
       reports: reports.get(item.value_key ?? '') ?? [],
     }))
-    .filter(({ home, held }) =>
+    .filter(({ home, held, value_key, reports }) =>
       home
-        ? encloses(
-            operator,
-            { maxTlp: strictestOf(held), grants: [{ collection: home.id, rights: ['manage'] }] },
-            [home],
-          )
-        : maySeeUnmarked(operator),
+        ? mayManage(operator, home) && tlpRank(strictestOf(held)) <= tlpRank(operator.maxTlp)
+        : !inCharge || (inCharge.has(value_key ?? '') && reports.every(isWithinReach)),
     );
 }
 
@@ -146,16 +153,17 @@ export interface HeldObject {
   readonly why: string;
 }
 
-/** One item in full. */
+/** One item in full, or with those of its objects that `choose` picks. */
 export async function showReview(
   { store: { read: db }, operator }: Context,
   id: string,
+  choose = (all: readonly HeldHead[]): readonly HeldHead[] => all,
 ): Promise<ReviewItem & { held: HeldObject[] }> {
   const [item] = await openItems(db, operator, { ids: [id.trim().toLowerCase()] });
   if (!item) throw notWaiting(id);
   const rows = await readHeld(
     db,
-    item.held.map(({ digest }) => digest),
+    choose(item.held).map(({ digest }) => digest),
   );
   const held = rows.map(({ json, tlp_rank, why }) => ({
     object: JSON.parse(json),

@@ -23,7 +23,7 @@ const secrets = z.array(z.object({ hash: z.string(), endsAt: z.number().nullable
 export const accountProfile = z.object({
   grants: z.array(grant).default([]),
   maxTlp: z.enum(TLP_LEVELS).default('red'),
-  /** May sign in to the console. */
+  /** Runs the bridge from the console. */
   operator: z.boolean().default(false),
   /** Is sent `"objects": []` where the standard leaves the property out. */
   emptyObjects: z.boolean().default(false),
@@ -43,6 +43,8 @@ export const accountProfile = z.object({
   allowlist: z.array(z.string()).default([]),
   /** Client certificates that stand for the account: `sha256:HEX`, `cn:NAME`, `dns:NAME`, `email:ADDRESS`, `uri:URI`. */
   certificates: z.array(z.string()).default([]),
+  /** What the identity provider's claim says of the person who may sign in to it. */
+  sso: z.string().nullable().default(null),
   /** The current secret has no end; those that it replaced have one. */
   secrets,
   /** The same for the token in list URLs. */

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { sql } from 'kysely';
 import { z } from 'zod';
 import type { Db } from '../store.js';
@@ -64,4 +65,28 @@ export async function remnantsOf(
     union all select collection, subject from outbox where owner = ${account} and kind = 'report' and erase = 0 and subject <> ''
     limit ${limit}`.execute(db);
   return rows;
+}
+
+/** How many objects an account owns in each collection. */
+export async function countOwned(db: Db, account: string): Promise<Map<number, number>> {
+  const counts = new Map<number, number>();
+  for (let after: number | undefined = 0; after !== undefined; await setImmediate()) {
+    const start: number = after;
+    const later = db.selectFrom('ledger').where('date_added', '>', start);
+    const end = await later
+      .select('date_added')
+      .orderBy('date_added')
+      .limit(1)
+      .offset(ROWS_SCANNED)
+      .executeTakeFirst();
+    const rows = await later
+      .select(['collection', sql<number>`count(*)`.as('count')])
+      .where('date_added', '<=', end?.date_added ?? Number.MAX_SAFE_INTEGER)
+      .where(sql<boolean>`owner = ${account} and superseded_at + 0 is null`)
+      .groupBy(sql`1`)
+      .execute();
+    for (const { collection, count } of rows) counts.set(collection, (counts.get(collection) ?? 0) + count);
+    after = end?.date_added;
+  }
+  return counts;
 }

@@ -63,6 +63,10 @@ export function listWarninglists(db: Db): Promise<ListHead[]> {
     .execute();
 }
 
+export function findWarninglist(db: Db, name: string): Promise<WarninglistRow | undefined> {
+  return db.selectFrom('warninglists').selectAll().where('name', '=', name).executeTakeFirst();
+}
+
 export function listExceptions(db: Db): Promise<Exception[]> {
   return db.selectFrom('guard_exceptions').selectAll().orderBy('key').execute();
 }

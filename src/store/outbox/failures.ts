@@ -1,4 +1,5 @@
 import type { Selectable } from 'kysely';
+import { sql } from 'kysely';
 import { oneOf, storable } from '../batch.js';
 import type { PushTables } from '../schema/push.js';
 import type { Db } from '../store.js';
@@ -111,4 +112,18 @@ export async function declineRetry(tx: Db, id: number, reason: string): Promise<
     .set({ retry: 0, reason: storable(reason) })
     .where('key', '=', id)
     .execute();
+}
+
+/** The sender of a failure, and its objects unless they are longer than `mostBytes`. Both are JSON. */
+export function readFailure(
+  db: Db,
+  id: number,
+  mostBytes: number,
+): Promise<{ pusher: string; objects: string | null } | undefined> {
+  const objects = sql<string | null>`case when octet_length(objects) <= ${mostBytes} then objects end`;
+  return db
+    .selectFrom('push_failures')
+    .select(['pusher', objects.as('objects')])
+    .where('key', '=', id)
+    .executeTakeFirst();
 }

@@ -1,4 +1,5 @@
 import { type RawBuilder, type SqlBool, sql } from 'kysely';
+import type { Caption } from '../../stix/caption.js';
 import { oneOf, storable } from '../batch.js';
 import type { OutboxRow } from '../schema/push.js';
 import { type Detail, detailOf, type Entry } from '../statuses/statuses.js';
@@ -84,13 +85,29 @@ export function listWaiting(db: Db, { aliases, limit }: Selection): Promise<Wait
     .execute();
 }
 
+export interface StatusSelection extends Selection {
+  /** An account's id. */
+  readonly account?: string | undefined;
+  /** Only those in which an object failed. */
+  readonly failed?: boolean;
+}
+
 /** Newest first. */
-export async function recentStatuses(db: Db, { aliases, limit }: Selection): Promise<StatusSummary[]> {
+export async function recentStatuses(
+  db: Db,
+  { aliases, limit, account, failed }: StatusSelection,
+): Promise<StatusSummary[]> {
   const statuses = await db
     .selectFrom('statuses')
     .innerJoin('collections', 'collections.key', 'statuses.collection')
     .select(['statuses.id', 'alias as collection', 'pusher', 'requested_at as requestedAt'])
     .where(isAmong(db, aliases))
+    .$if(account !== undefined, (query) => query.where('account', '=', account ?? ''))
+    .$if(failed === true, (query) =>
+      query.where(
+        sql<SqlBool>`statuses.id in (select status_id from status_groups where outcome = 'failure')`,
+      ),
+    )
     .orderBy('requested_at', 'desc')
     .limit(limit)
     .execute();
@@ -113,7 +130,11 @@ export async function recentStatuses(db: Db, { aliases, limit }: Selection): Pro
 }
 
 /** The objects of any account's status that failed, at intake or later, for the operator. */
-export async function failedEntries(db: Db, statusId: string, limit: number): Promise<Detail[]> {
+export async function failedEntries(
+  db: Db,
+  statusId: string,
+  limit: number,
+): Promise<(Detail & { caption: Caption | undefined })[]> {
   const groups = await db
     .selectFrom('status_groups')
     .select(['message', 'entries'])
@@ -124,7 +145,9 @@ export async function failedEntries(db: Db, statusId: string, limit: number): Pr
     .execute();
   return groups
     .flatMap(({ message, entries }) =>
-      (JSON.parse(entries) as Entry[]).slice(0, limit).map((entry) => detailOf(message, entry)),
+      (JSON.parse(entries) as Entry[])
+        .slice(0, limit)
+        .map((entry) => ({ ...detailOf(message, entry), caption: entry[3] })),
     )
     .slice(0, limit);
 }

@@ -1,5 +1,5 @@
 import { accessMigration } from './access.js';
-import { consoleMigration } from './console.js';
+import { communityMigration, consoleMigration } from './console.js';
 import { contributorsMigration } from './contributors.js';
 import { coreMigration } from './core.js';
 import { guardsMigration } from './guards.js';
@@ -41,4 +41,5 @@ export const MIGRATIONS: readonly Migration[] = [
   listsMigration,
   revisionsMigration,
   polledMigration,
+  communityMigration,
 ];

@@ -114,6 +114,8 @@ export interface WithdrawalRow {
   state: 'pending' | 'sent' | 'whitelisted' | 'already-whitelisted' | 'exact' | 'refused' | 'restoring';
   /** JSON: the whitelist entries that the bridge made for it. */
   entries: string;
+  /** The id of the account that made it in the console. */
+  withdrawn_by?: string | null;
 }
 
 export interface PullTables extends SourceTables {

@@ -1,9 +1,15 @@
 import type { Db } from '../store.js';
 
-/** The key of the collection that a status belongs to, if it is still kept. */
-export async function collectionOfStatus(db: Db, id: string): Promise<number | undefined> {
-  return (await db.selectFrom('statuses').select('collection').where('id', '=', id).executeTakeFirst())
-    ?.collection;
+/** Whose a status is, if it is still kept. `pusher` is JSON. */
+export function findStatusOrigin(
+  db: Db,
+  id: string,
+): Promise<{ collection: number; account: string; pusher: string } | undefined> {
+  return db
+    .selectFrom('statuses')
+    .select(['collection', 'account', 'pusher'])
+    .where('id', '=', id)
+    .executeTakeFirst();
 }
 
 export async function collectionOfFailure(db: Db, key: number): Promise<number | undefined> {

@@ -1,5 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { sql } from 'kysely';
+import type { Caption } from '../../stix/caption.js';
 import { insertRows, oneOf, storable } from '../batch.js';
 import { bySize } from '../ledger/allowance.js';
 import type { PushTables } from '../schema/push.js';
@@ -7,8 +8,8 @@ import type { Db } from '../store.js';
 
 type GroupRow = PushTables['status_groups'];
 
-/** An object's id and version, and whatever concerns it alone. */
-export type Entry = readonly [id: string, version: string, note?: string];
+/** An object's id and version, and whatever concerns it alone. The first few that fail have a caption, for the console. */
+export type Entry = readonly [id: string, version: string, note?: string, caption?: Caption];
 
 /** An entry as a status lists it. */
 export interface Detail {

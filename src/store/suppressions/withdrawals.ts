@@ -24,6 +24,19 @@ export async function listWithdrawals(
   return (await (states ? query.where('state', 'in', states) : query).execute()).map(toWithdrawal);
 }
 
+export async function listWithdrawalsBy(db: Db, account: string): Promise<Withdrawal[]> {
+  const own = db.selectFrom('withdrawals').selectAll().where('withdrawn_by', '=', account);
+  return (await own.orderBy('withdrawn_at', 'desc').execute()).map(toWithdrawal);
+}
+
+export async function saveWithdrawer(tx: Db, key: string, account: string | undefined): Promise<void> {
+  await tx
+    .updateTable('withdrawals')
+    .set({ withdrawn_by: account ?? null })
+    .where('key', '=', key)
+    .execute();
+}
+
 export async function findWithdrawal(db: Db, key: string): Promise<Withdrawal | undefined> {
   const row = await db.selectFrom('withdrawals').selectAll().where('key', '=', key).executeTakeFirst();
   return row && toWithdrawal(row);
@@ -109,6 +122,6 @@ export async function forgetWithdrawal(tx: Db, key: string): Promise<void> {
   await tx.deleteFrom('withdrawals').where('key', '=', key).execute();
 }
 
-function toWithdrawal({ withdrawn_at, entries, ...row }: WithdrawalRow): Withdrawal {
+function toWithdrawal({ withdrawn_at, withdrawn_by, entries, ...row }: WithdrawalRow): Withdrawal {
   return { ...row, withdrawnAt: withdrawn_at, entries: JSON.parse(entries) };
 }
