@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { Router } from 'express';
 
-const NAMES = ['console.css', 'console.js', 'icon.svg'] as const;
+const NAMES = ['console.css', 'console.js', 'forms.js', 'icon.svg'] as const;
 export type AssetName = (typeof NAMES)[number];
 
 export interface Assets {

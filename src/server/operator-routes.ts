@@ -1,7 +1,10 @@
 import type { RequestHandler, Router } from 'express';
+import type { Settings } from '../config/table.js';
 import { healthRouter } from '../console/health.js';
 import { createMetrics } from '../console/metrics.js';
 import { consoleRouter } from '../console/router.js';
+import type { Provider } from '../console/single-sign-on.js';
+import { UserError } from '../errors/user-error.js';
 import { createCensus } from '../operations/status/census.js';
 import type { AppParts } from './parts.js';
 
@@ -19,7 +22,20 @@ export function operatorRoutes({ settings, store, access, clock, logger }: AppPa
     routers: [
       metrics.router,
       healthRouter({ db, logger }),
-      consoleRouter({ store, access, census, publicUrl, clock, logger }),
+      consoleRouter({ store, access, census, publicUrl, provider: providerOf(settings), clock, logger }),
     ],
   };
+}
+
+function providerOf(settings: Settings): Provider | undefined {
+  const {
+    'oidc-issuer': issuer,
+    'oidc-client-id': clientId,
+    'oidc-client-secret': clientSecret,
+    'oidc-claim': claim,
+  } = settings;
+  if (issuer && clientId) return { issuer, clientId, clientSecret, claim };
+  if (issuer || clientId)
+    throw new UserError('Single sign-on takes both oidc-issuer and oidc-client-id.', 'invalid');
+  return undefined;
 }

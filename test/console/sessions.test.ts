@@ -32,13 +32,16 @@ test('no page or action is open to a stranger, or to credentials without a sessi
   }
 });
 
-test('only an operator with the right secret signs in, and each attempt is audited', async () => {
-  const [account, partner] = [await operator(), await bridge.account()];
+test('only an account with the right secret signs in, and each attempt is audited', async () => {
+  const account = await operator();
   const client = visitor(bridge.url);
   const wrong = await client.signIn({ ...account, secret: 'wrong' });
   expect(wrong.text).toContain('The name or secret is wrong');
   expect(wrong.headers['www-authenticate']).toBeUndefined();
-  expect((await client.signIn(partner)).text).toContain('not an operator');
+  expect(wrong.field('name')).toBe(account.name);
+  expect((await client.signIn({ name: account.secret, secret: account.name })).markup).not.toContain(
+    account.secret,
+  );
   expect((await client.signIn({ name: '', secret: '' })).status).toBe(400);
   expect(await client.isSignedIn()).toBe(false);
 
@@ -73,7 +76,6 @@ describe('a session', () => {
       },
     ],
     ['its secret is rotated, even with an overlap', (name) => rotateSecret(bridge.context, name, DAY)],
-    ['its account stops being an operator', (name) => change(name, { operator: false })],
     ['its account expires', (name) => change(name, { expiresAt: clock.now() })],
     ['its address is no longer allowed', (name) => change(name, { allowlist: ['192.0.2.0/24'] })],
     ['its account is removed', (name) => removeAccount(bridge.context, name)],
@@ -84,6 +86,15 @@ describe('a session', () => {
     expect(await client.isSignedIn()).toBe(true);
     await end(account.name);
     expect(await client.isSignedIn()).toBe(false);
+  });
+
+  test('loses a role at once', async () => {
+    const account = await operator();
+    const client = await signedIn(bridge.url, account);
+    await change(account.name, { operator: false });
+    expect([(await client.get('/partners')).status, (await client.get('/account')).status]).toEqual([
+      403, 200,
+    ]);
   });
 
   test('begun with a replaced secret ends with that secret', async () => {

@@ -34,9 +34,9 @@ export function visitor(url, cookie = '') {
     call,
     get: (path, query?) => call('GET', query ? `${path}?${new URLSearchParams(query)}` : path),
     signIn: ({ name, secret }, more = {}) => call('POST', '/sign-in', { form: { name, secret, ...more } }),
-    isSignedIn: async () => (await self.get('/explain')).status === 200,
+    isSignedIn: async () => (await self.get('/lookup')).status === 200,
     async post(path, form = {}, headers = {}) {
-      const token = (await self.get('/explain')).field('token');
+      const token = (await self.get('/lookup')).field('token');
       return call('POST', path, { form: { token, ...form }, headers });
     },
   };

@@ -62,3 +62,20 @@ export function gauge(label: string, used: number, expected = 0, tone = ''): Htm
     <rect width="100%" height="6" rx="3"/><rect class="expected" width="${percent(expected)}" height="6" rx="3"/>
     <rect class="used" width="${percent(used)}" height="6" rx="3"/></svg>`;
 }
+
+/** One bar for each name, the longest filling its row. */
+export function rankChart(bars: readonly Omit<Bar, 'tick'>[]): Html {
+  const totalOf = ({ parts }: Omit<Bar, 'tick'>): number => parts.reduce((sum, part) => sum + part.value, 0);
+  const most = Math.max(1, ...bars.map(totalOf));
+  const rows = bars.map((bar) => {
+    let x = 0;
+    const rects = bar.parts.map(({ series, value }) => {
+      const width = (100 * value) / most;
+      x += width;
+      return html`<rect class="${series}" x="${(x - width).toFixed(2)}%" width="${width.toFixed(2)}%" height="14"/>`;
+    });
+    const words = bar.parts.map(({ noun, value }) => `${number(value)} ${noun}`).join(', ');
+    return html`<bdi>${bar.name}</bdi><svg width="100%" height="14" role="img" aria-label="${words}"><title>${words}</title>${rects}</svg><span>${number(totalOf(bar))}</span>`;
+  });
+  return html`<div class="ranks">${rows}</div>`;
+}

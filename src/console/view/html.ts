@@ -1,4 +1,4 @@
-/** Markup that is safe to send. Only the `html` tag makes it. */
+/** Markup that is safe to send. Only this file makes it. */
 class Markup {
   constructor(readonly text: string) {}
 }
@@ -9,6 +9,11 @@ export type Content = Html | string | number | false | null | undefined | readon
 /** A template whose values are escaped, unless they are markup themselves. Attributes must be in double quotes. */
 export function html(parts: TemplateStringsArray, ...values: readonly Content[]): Html {
   return new Markup(parts.reduce((text, part, index) => text + render(values[index - 1]) + part));
+}
+
+/** Markup that the `html` tag made for an earlier request. */
+export function keptMarkup(text: string): Html {
+  return new Markup(text);
 }
 
 function render(content: Content): string {

@@ -1,17 +1,13 @@
 import { clip } from '../../formats/words.js';
-import { markingOf } from '../../ledger/reader.js';
-import { type StixObject, stringsOf } from '../../stix/object.js';
+import type { StixObject } from '../../stix/object.js';
 import { periodOf } from '../../stix/validity.js';
-import type { Collection } from '../../store/collections.js';
 import { readInBatches, type StoredVersion, type VersionHead } from '../../store/ledger/lookup.js';
 import type { Db } from '../../store/store.js';
 import { defang } from '../../values/fang.js';
-import { objectPath, type Visit } from '../visit.js';
 import { gauge } from './charts.js';
-import { type Content, type Html, html } from './html.js';
-import { badge, labelChips, table, tlpBadge, when } from './widgets.js';
+import { type Content, html } from './html.js';
+import { badge } from './widgets.js';
 
-const LABELS_IN_A_ROW = 4;
 const WORD = /[\p{L}\p{N}][\p{L}\p{N}_.@:/-]*/gu;
 const DOTTED = /[\p{L}\p{N}]\.\p{L}{2}|\d\.\d{1,3}\.\d{1,3}\.\d|:\/\//u;
 const ONE_COMPARISON = /^\[[\w:.'-]+ ?= ?'([^'\\]*)'\]$/;
@@ -103,23 +99,4 @@ export function stateBadge({ version, object }: Shown, now: number): Content {
 export function confidenceOf({ confidence }: Pick<StixObject, string>): Content {
   if (typeof confidence !== 'number') return undefined;
   return html`<span class="confidence">${confidence}${gauge(`${confidence} of 100`, confidence / 100)}</span>`;
-}
-
-export function objectTable(visit: Visit, collection: Collection, objects: readonly Shown[]): Html {
-  const { now, href } = visit;
-  const rows = objects.map(({ version, object }) => {
-    const name = clip(nameOf(object), 120);
-    const link = href(objectPath(collection, object.id));
-    const labels = stringsOf(object.labels).map((label) => defangProse(clip(label, 30)));
-    return [
-      html`<a class="type" href="${link}">${object.type}</a>`,
-      html`${isValue(object) ? html`<code class="value">${name}</code>` : html`<a href="${link}" class="name"><bdi>${name}</bdi></a>`}
-        ${stateBadge({ version, object }, now)}`,
-      html`${labelChips(labels.slice(0, LABELS_IN_A_ROW))}${labels.length > LABELS_IN_A_ROW && html`<span class="muted">+${labels.length - LABELS_IN_A_ROW}</span>`}`,
-      confidenceOf(object),
-      tlpBadge(markingOf(version, collection)),
-      when(Math.floor(version.dateAdded / 1000), now),
-    ];
-  });
-  return table(['Type', 'Name or value', 'Labels', 'Confidence', 'Marking', '#Added'], rows);
 }

@@ -1,7 +1,6 @@
 import { ago, isoTime, tlpName } from '../../formats/words.js';
 import { isTimestamp } from '../../stix/timestamp.js';
 import type { TlpLevel } from '../../stix/tlp.js';
-import type { Visit } from '../visit.js';
 import { type Content, type Html, html } from './html.js';
 
 export type Tone = 'good' | 'warning' | 'error' | 'neutral';
@@ -56,7 +55,9 @@ export function table(headings: readonly string[], rows: readonly (readonly Cont
       html`<th scope="col" class="${kinds[at]}">${text.replace(/^#/, '') || html`<span class="unseen">Actions</span>`}</th>`,
   );
   const body = rows.map(
-    (cells) => html`<tr>${cells.map((cell, at) => html`<td class="${kinds[at]}">${cell}</td>`)}</tr>`,
+    // On a phone a row becomes a block, in which each cell shows its heading.
+    (cells) =>
+      html`<tr>${cells.map((cell, at) => html`<td class="${kinds[at]}" data-label="${headings[at]?.replace(/^#/, '')}">${cell}</td>`)}</tr>`,
   );
   return html`<div class="scroll"><table><thead><tr>${head}</tr></thead><tbody>${body}</tbody></table></div>`;
 }
@@ -67,30 +68,50 @@ export function facts(pairs: readonly (readonly [string, Content])[]): Html {
   return html`<dl class="facts">${shown.map(([name, value]) => html`<dt>${name}</dt><dd>${value}</dd>`)}</dl>`;
 }
 
-export function options(
-  choices: readonly (readonly [value: string, label: string])[],
-  chosen: string,
-): Content {
-  return choices.map(
-    ([value, label]) =>
-      html`<option value="${value}"${value === chosen && html` selected`}>${label}</option>`,
-  );
-}
-
-export function hidden(name: string, value: string | number): Html {
-  return html`<input type="hidden" name="${name}" value="${value}">`;
-}
-
-export function postForm({ href, formToken }: Visit, path: string, content: Content, layout = 'row'): Html {
-  return html`<form method="post" action="${href(path)}" class="${layout}">${hidden('token', formToken)}${content}</form>`;
-}
-
-/** Something that cannot be undone takes two steps. */
-export function confirmed(label: string, content: Content): Html {
-  return html`<details class="confirm"><summary>${label}</summary><div>${content}</div></details>`;
-}
-
 /** The script shows the button, which copies the element with this id. */
 export function copyButton(id: string, label = 'Copy'): Html {
   return html`<button type="button" data-copy="${id}" aria-live="polite" hidden>${label}</button>`;
+}
+
+export function linkButton(address: string, label: Content, kind = ''): Html {
+  return html`<a class="button ${kind}" href="${address}">${label}</a>`;
+}
+
+export function muted(text: Content): Html {
+  return html`<span class="muted">${text}</span>`;
+}
+
+export function lines(items: readonly Content[]): Content {
+  return items.map((item) => html`<div>${item}</div>`);
+}
+
+export function pager(note: Content, ...links: Content[]): Content {
+  return [note, ...links].some(Boolean) && html`<footer class="pager"><span>${note}</span>${links}</footer>`;
+}
+
+export function tile(name: string, figure: Content, detail: Content, tone = ''): Html {
+  return html`<section class="card tile"><h2>${name}</h2><p class="figure ${tone}">${figure}</p>${detail}</section>`;
+}
+
+/** Links of which one is the page's own. */
+export function switcher(
+  label: string,
+  choices: readonly { name: string; address: string; isCurrent: boolean }[],
+): Html {
+  const links = choices.map(
+    ({ name, address, isCurrent }) =>
+      html`<a href="${address}"${isCurrent && html` aria-current="true"`}>${name}</a>`,
+  );
+  return html`<nav class="switch" aria-label="${label}">${links}</nav>`;
+}
+
+export function capitalised(text: string): string {
+  return text.replace(/^./, (first) => first.toUpperCase());
+}
+
+/** An operation's message speaks of flags and commands. */
+export function inConsoleWords(message: string): string {
+  return message
+    .replace(/ See: [a-z -]+$/, '')
+    .replace(/(?<=^|\s)--([a-z][a-z-]*)/g, (_, key: string) => `“${key.replaceAll('-', ' ')}”`);
 }

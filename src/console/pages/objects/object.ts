@@ -1,29 +1,25 @@
 import { isDeepStrictEqual } from 'node:util';
-import { maySee, maySeeUnmarked } from '../../access/clearance.js';
-import { UserError } from '../../errors/user-error.js';
-import { clip, isoTime, number } from '../../formats/words.js';
-import { markingOf } from '../../ledger/reader.js';
-import { isIdentifier } from '../../stix/identifier.js';
-import {
-  causeOfRed,
-  customMarkingRefs,
-  type MarkingMeaning,
-  meaningOfDefinition,
-} from '../../stix/markings.js';
-import { type StixObject, stringsOf } from '../../stix/object.js';
-import { attributionOf, loadContributors } from '../../store/accounts/contributors.js';
-import type { Collection } from '../../store/collections.js';
-import { publishedReport } from '../../store/facts/reports.js';
-import {
-  findVersions,
-  readInBatches,
-  readVersions,
-  type StoredVersion,
-  type VersionHead,
-} from '../../store/ledger/lookup.js';
-import { inTurn } from '../../store/ledger/turns.js';
-import { defang } from '../../values/fang.js';
-import { type Content, type Html, html } from '../view/html.js';
+import { maySeeUnmarked } from '../../../access/clearance.js';
+import { UserError } from '../../../errors/user-error.js';
+import { clip, isoTime, number } from '../../../formats/words.js';
+import { markingOf } from '../../../ledger/reader.js';
+import { withReferences } from '../../../operations/search/download.js';
+import { senderOf, visibleAmong } from '../../../operations/search/found.js';
+import { isIdentifier } from '../../../stix/identifier.js';
+import type { MarkingMeaning } from '../../../stix/markings.js';
+import { causeOfRed, customMarkingRefs, meaningOfDefinition } from '../../../stix/markings.js';
+import type { StixObject } from '../../../stix/object.js';
+import { stringsOf } from '../../../stix/object.js';
+import { loadContributors } from '../../../store/accounts/contributors.js';
+import type { Collection } from '../../../store/collections.js';
+import { publishedReport } from '../../../store/facts/reports.js';
+import type { StoredVersion, VersionHead } from '../../../store/ledger/lookup.js';
+import { findVersions, readInBatches, readVersions } from '../../../store/ledger/lookup.js';
+import { inTurn } from '../../../store/ledger/turns.js';
+import type { Content, Html } from '../../view/html.js';
+import { html } from '../../view/html.js';
+import { nameAll } from '../../view/object-table.js';
+import type { Shown } from '../../view/objects.js';
 import {
   confidenceOf,
   defangedJson,
@@ -32,11 +28,10 @@ import {
   isValue,
   LARGEST_LISTED,
   nameOf,
-  type Shown,
   shown,
   soleValue,
   stateBadge,
-} from '../view/objects.js';
+} from '../../view/objects.js';
 import {
   badge,
   card,
@@ -44,36 +39,32 @@ import {
   facts,
   heading,
   labelChips,
+  linkButton,
   moment,
   table,
   tlpBadge,
   when,
-} from '../view/widgets.js';
-import {
-  collectionPath,
-  objectPath,
-  type Page,
-  type Reply,
-  readableCollection,
-  type Visit,
-} from '../visit.js';
-import { referenceCards } from './references.js';
+} from '../../view/widgets.js';
+import type { Page, Reply, Visit } from '../../visit.js';
+import { collectionPath, objectPath, readableCollection, valueHref } from '../../visit.js';
+import { referenceCards, referrersCard } from './references.js';
+import { downloadLinks, downloadOf } from './results.js';
 
 const LONGEST_TEXT = 100_000;
 const VERSIONS_SHOWN = 20;
 
 interface Opened extends Shown {
   readonly collection: Collection;
-  /** Those that the operator may see, oldest first. */
+  /** Those that the caller may see, oldest first. */
   readonly versions: readonly VersionHead[];
 }
 
 async function open(visit: Visit): Promise<Omit<Opened, keyof Shown> & { stored: StoredVersion }> {
-  const { db, caller, field } = visit;
+  const { db, field } = visit;
   const collection = readableCollection(visit);
   const id = field('object');
   const stored = isIdentifier(id) ? (await findVersions(db, collection.key, [id])).get(id) : undefined;
-  const versions = (stored ?? []).filter((version) => maySee(caller, collection, version));
+  const versions = await visibleAmong(visit, collection, stored ?? []);
   const head = field('version')
     ? versions.find(({ version }) => version === field('version'))
     : versions.at(-1);
@@ -85,12 +76,14 @@ async function open(visit: Visit): Promise<Omit<Opened, keyof Shown> & { stored:
 
 export async function downloadObject(visit: Visit): Promise<Reply> {
   const { collection, stored: version } = await open(visit);
+  if (visit.field('format'))
+    return downloadOf(visit, version.id, await withReferences(visit, { collection, version }));
   visit.audit('console-read', collection, {
     page: 'download',
     objectIds: [version.id],
     version: version.version,
   });
-  return { download: `${version.id}.json`, json: version.json };
+  return { download: `${version.id}.json`, pieces: [version.json] };
 }
 
 export async function objectPage(visit: Visit): Promise<Page> {
@@ -98,19 +91,23 @@ export async function objectPage(visit: Visit): Promise<Page> {
   const { stored, ...place } = await open(visit);
   const opened = { ...place, ...shown(stored) };
   const { collection, object, version } = opened;
-  const name = nameOf(object);
-  const references = await referenceCards(visit, collection, opened);
+  const [{ name } = { name: '' }] =
+    object.type === 'relationship' || object.type === 'sighting'
+      ? await nameAll(visit, [opened], 'object')
+      : [{ name: nameOf(object) }];
+  const references = [await referenceCards(visit, opened), await referrersCard(visit, opened)];
   visit.audit('console-read', collection, {
     page: 'object',
-    objectIds: [object.id, ...references.ids],
+    objectIds: [object.id],
     version: version.version,
   });
 
   const value =
     soleValue(object) ??
     (['malware', 'threat-actor', 'vulnerability'].includes(object.type) && String(object.name));
-  const actions = html`${value && html`<a class="button" href="${href('/explain', { value: defang(value) })}">Explain</a>`}
-    <a class="button" href="${href(`${objectPath(collection, object.id)}/download`, { version: version.version })}">Download STIX</a>`;
+  const download = `${objectPath(collection, object.id)}/download`;
+  const actions = html`${value && linkButton(valueHref(visit, value), 'About this value')}
+    ${Array.isArray(object.object_refs) ? downloadLinks(visit, download, { version: version.version }, 'With its members') : linkButton(href(download, { version: version.version }), 'Download STIX')}`;
   const about = html`${object.type} in <a href="${href(collectionPath(collection))}"><bdi>${collection.title}</bdi></a>
     ${tlpBadge(markingOf(version, collection))} ${stateBadge(opened, now)} ${!version.newest && badge('an older version', 'warning')}`;
   const [text] = stringsOf([object.description, object.content, object.explanation]);
@@ -125,9 +122,9 @@ export async function objectPage(visit: Visit): Promise<Page> {
 
   const body = html`${heading(isValue(object) ? html`<code class="value">${name}</code>` : html`<bdi>${name}</bdi>`, about, actions)}
     ${prose ? html`<div class="split wide-first">${prose}${details}</div>` : details}
-    ${references.cards}
+    ${references}
     ${await versionsCard(visit, opened)}
-    ${object.type === 'report' ? html`<div class="split">${await upstreamCard(visit, opened)}${stix}</div>` : stix}`;
+    ${object.type === 'report' && visit.caller.operator ? html`<div class="split">${await upstreamCard(visit, opened)}${stix}</div>` : stix}`;
   return { title: name, section: collectionPath(collection), body };
 }
 
@@ -148,7 +145,9 @@ async function detailsOf(visit: Visit, opened: Opened): Promise<Html> {
   const { object, version } = opened;
   const cause = await whyRed(visit, opened);
   const kinds = stringsOf(object[`${object.type.replaceAll('-', '_')}_types`]).join(', ');
-  const owner = version.owner && (attributionOf(await loadContributors(db), version.owner) ?? 'a partner');
+  const owner =
+    version.owner &&
+    (senderOf(visit, await loadContributors(db), opened.collection, version.owner) ?? 'a partner');
   const labels = stringsOf(object.labels)
     .slice(0, 100)
     .map((label) => defangProse(clip(label, 200)));
@@ -159,6 +158,7 @@ async function detailsOf(visit: Visit, opened: Opened): Promise<Html> {
         html`<code class="value">${defangPattern(clip(object.pattern, 5000))}</code>`,
     ],
     ['Kind', clip(kinds, 300)],
+    ['Also called', defangProse(clip(stringsOf(object.aliases).join(', '), 1000))],
     ['Confidence', confidenceOf(object)],
     ['Labels', labelChips(labels)],
     ['Marking', cause && `It counts as TLP:RED, because ${defangProse(cause)}.`],

@@ -1,41 +1,48 @@
-import { maySee } from '../../access/clearance.js';
-import { number } from '../../formats/words.js';
-import { isIdentifier, typeOfId } from '../../stix/identifier.js';
-import { type StixObject, stringsOf } from '../../stix/object.js';
-import type { Collection } from '../../store/collections.js';
-import { findVersions } from '../../store/ledger/lookup.js';
-import { MOST_NODES, referenceGraph } from '../view/graph.js';
-import { type Content, html } from '../view/html.js';
-import { listed, nameOf, objectTable, type Shown } from '../view/objects.js';
-import { card, emptyState } from '../view/widgets.js';
-import { objectPath, type Visit } from '../visit.js';
+import { number } from '../../../formats/words.js';
+import type { Found } from '../../../operations/search/found.js';
+import { findReferrers, findVisible } from '../../../operations/search/found.js';
+import { isIdentifier, typeOfId } from '../../../stix/identifier.js';
+import type { StixObject } from '../../../stix/object.js';
+import { stringsOf } from '../../../stix/object.js';
+import { MOST_NODES, referenceGraph } from '../../view/graph.js';
+import type { Content } from '../../view/html.js';
+import { html } from '../../view/html.js';
+import { nameAll, objectTable } from '../../view/object-table.js';
+import type { Shown } from '../../view/objects.js';
+import { card, emptyState, linkButton, muted, pager } from '../../view/widgets.js';
+import type { Visit } from '../../visit.js';
+import { numberField, objectPath } from '../../visit.js';
 
 const PAGE_SIZE = 100;
+const REFERRERS_SHOWN = 50;
 
-/** The graph and the table of what an object refers to, and the ids that they disclose. */
+/** The graph and the table of what an object refers to. */
 export async function referenceCards(
   visit: Visit,
-  collection: Collection,
-  { object, version }: Shown,
-): Promise<{ cards: Content; ids: string[] }> {
-  const { href, field } = visit;
+  { collection, object, version }: Shown & Found,
+): Promise<Content> {
+  const { href } = visit;
   const roles = rolesOf(object);
   // The few that give context come before the many indicators.
   const all = [...roles.keys()].sort(
     (a, b) => Number(a.startsWith('indicator--')) - Number(b.startsWith('indicator--')),
   );
   const members = all.filter((id) => roles.get(id) === 'object');
-  const from = /^\d{1,9}$/.test(field('from')) ? Number(field('from')) : 0;
+  const from = numberField(visit, 'from') ?? 0;
   const drawn = all.slice(0, all.length > MOST_NODES ? MOST_NODES - 1 : MOST_NODES);
   const onPage = members.slice(from, from + PAGE_SIZE);
-  const found = await findVisible(visit, collection, [...drawn, ...onPage]);
+  const found = new Map(
+    (await nameAll(visit, await findVisible(visit, collection, [...drawn, ...onPage]), 'references')).map(
+      (each) => [each.version.id, each],
+    ),
+  );
 
   const nodes = drawn.map((id) => {
     const [target, role, type] = [found.get(id), roles.get(id), typeOfId(id)];
     return {
       type,
       role: role === 'object' ? type : `${role}: ${type}`,
-      label: target ? nameOf(target.object) : 'Not available',
+      label: target?.name ?? 'Not available',
       href: target && href(objectPath(collection, id)),
     };
   });
@@ -49,18 +56,20 @@ export async function referenceCards(
   const pageAt = (start: number): string =>
     href(objectPath(collection, object.id), { version: version.version, from: start });
   const absent = onPage.length - rows.length;
-  const pager = html`<footer class="pager"><span>${absent > 0 && `Not in this collection, or above your ceiling: ${number(absent)}.`}</span>
-    ${from > 0 && html`<a class="button" href="${pageAt(Math.max(0, from - PAGE_SIZE))}">Previous</a>`}
-    ${from + PAGE_SIZE < members.length && html`<a class="button" href="${pageAt(from + PAGE_SIZE)}">Next</a>`}</footer>`;
+  const footer = pager(
+    absent > 0 && `Not in this collection, or not served to you: ${number(absent)}.`,
+    from > 0 && linkButton(pageAt(Math.max(0, from - PAGE_SIZE)), 'Previous'),
+    from + PAGE_SIZE < members.length && linkButton(pageAt(from + PAGE_SIZE), 'Next'),
+  );
   const list =
     Array.isArray(object.object_refs) &&
     card(
       'Indicators and other objects',
-      html`${rows.length > 0 ? objectTable(visit, collection, rows) : emptyState('None to show', 'It holds no value that is served.')}
-        ${(absent > 0 || members.length > PAGE_SIZE) && pager}`,
+      html`${rows.length > 0 ? objectTable(visit, rows) : emptyState('None to show', 'It holds no value that is served.')}
+        ${footer}`,
       html`<span class="muted">${number(members.length)}</span>`,
     );
-  return { cards: [graph, list], ids: [...found.keys()] };
+  return [graph, list];
 }
 
 /** Each id that the object refers to, markings aside, with the property that names it. */
@@ -74,17 +83,15 @@ function rolesOf(object: StixObject): Map<string, string> {
   return roles;
 }
 
-async function findVisible(
-  { db, caller }: Visit,
-  collection: Collection,
-  ids: readonly string[],
-): Promise<Map<string, Shown>> {
-  const newest = [...(await findVersions(db, collection.key, ids)).values()].flatMap(
-    (all) => all.at(-1) ?? [],
+export async function referrersCard(visit: Visit, { collection, version }: Found): Promise<Content> {
+  const all = await findReferrers(visit, collection, [version.id]);
+  const referrers = await nameAll(visit, all.slice(0, REFERRERS_SHOWN), 'references');
+  return (
+    all.length > 0 &&
+    card(
+      'Referred to by',
+      objectTable(visit, referrers),
+      all.length > referrers.length && muted(`The latest ${referrers.length}`),
+    )
   );
-  const visible = await listed(
-    db,
-    newest.filter((each) => maySee(caller, collection, each)),
-  );
-  return new Map(visible.map((each) => [each.version.id, each]));
 }

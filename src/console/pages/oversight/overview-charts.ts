@@ -1,13 +1,15 @@
-import { maySee } from '../../access/clearance.js';
-import { DAY, HOUR } from '../../clock/duration.js';
-import { ago } from '../../formats/words.js';
-import type { Counts, Totals } from '../../operations/status/census.js';
-import { syncStateOf } from '../../operations/status/problems.js';
-import { type Bar, barChart } from '../view/charts.js';
-import { type Html, html } from '../view/html.js';
-import { SYNC_STATES } from '../view/layout.js';
-import { card, emptyState } from '../view/widgets.js';
-import type { Visit } from '../visit.js';
+import { maySee } from '../../../access/clearance.js';
+import { DAY, HOUR } from '../../../clock/duration.js';
+import { ago } from '../../../formats/words.js';
+import type { Counts, Totals } from '../../../operations/status/census.js';
+import { syncStateOf } from '../../../operations/status/problems.js';
+import type { Bar } from '../../view/charts.js';
+import { barChart } from '../../view/charts.js';
+import type { Html } from '../../view/html.js';
+import { html } from '../../view/html.js';
+import { SYNC_STATES } from '../../view/layout.js';
+import { card, emptyState, switcher } from '../../view/widgets.js';
+import type { Visit } from '../../visit.js';
 
 const RANGES = [
   { name: '24h', step: HOUR, bars: 24, tickEvery: 4, format: { hour: '2-digit', minute: '2-digit' } },
@@ -59,16 +61,17 @@ export function addedChart(visit: Visit, counts: Counts): Html {
     from: ((listedAt ?? start) - start) / (range.bars * range.step),
     label: listedAt === null ? 'Never synced' : `No data: last synced ${ago(listedAt, now)}`,
   };
-  const choices = RANGES.map(
-    ({ name }) =>
-      html`<a href="${href('/', { range: name })}"${name === range.name && html` aria-current="true"`}>${name}</a>`,
-  );
+  const choices = RANGES.map(({ name }) => ({
+    name,
+    address: href('/', { range: name }),
+    isCurrent: name === range.name,
+  }));
   return card(
     'Objects added',
     html`${barChart('Objects added', bars, SYNC_STATES[syncStateOf(status)].tone === 'error' ? blind : undefined)}
       <p class="legend"><span class="key added"></span>Added or changed <span class="key revoked"></span>Revoked
       <span class="end">By latest version, UTC</span></p>`,
-    html`<nav class="switch" aria-label="Range">${choices}</nav>`,
+    switcher('Range', choices),
   );
 }
 

@@ -1,11 +1,15 @@
-import { ago, clip } from '../../formats/words.js';
-import { type Explanation, explain, type Finding, isReceived } from '../../operations/explain/explain.js';
-import { describeOrigin, describeScore, describeSuppression } from '../../operations/explain/wording.js';
-import { timestampMillis } from '../../stix/timestamp.js';
-import { listAccounts } from '../../store/accounts/accounts.js';
-import { defang } from '../../values/fang.js';
-import { type Content, type Html, html } from '../view/html.js';
-import { confidenceOf, defangProse } from '../view/objects.js';
+import { ago, clip } from '../../../formats/words.js';
+import type { Explanation, Finding } from '../../../operations/explain/explain.js';
+import { explain, isReceived } from '../../../operations/explain/explain.js';
+import { describeOrigin, describeScore, describeSuppression } from '../../../operations/explain/wording.js';
+import { timestampMillis } from '../../../stix/timestamp.js';
+import { listAccounts } from '../../../store/accounts/accounts.js';
+import { defang } from '../../../values/fang.js';
+import { options } from '../../view/forms.js';
+import type { Html } from '../../view/html.js';
+import { html } from '../../view/html.js';
+import { confidenceOf, defangProse } from '../../view/objects.js';
+import type { Tone } from '../../view/widgets.js';
 import {
   badge,
   card,
@@ -13,13 +17,14 @@ import {
   facts,
   heading,
   labelChips,
+  lines,
+  linkButton,
   moment,
-  options,
-  type Tone,
   tlpBadge,
   when,
-} from '../view/widgets.js';
-import { objectPath, type Page, type Visit } from '../visit.js';
+} from '../../view/widgets.js';
+import type { Page, Visit } from '../../visit.js';
+import { objectPath, valueHref } from '../../visit.js';
 
 const TONES: Record<Finding['state'], Tone> = {
   served: 'good',
@@ -66,7 +71,7 @@ async function ask(visit: Visit, text: string, name: string): Promise<Explanatio
   return explanation;
 }
 
-function answer(visit: Visit, { value, ok, summary, block, findings, notes }: Explanation): Html {
+function answer(visit: Visit, { value, ok, summary, standing, block, findings, notes }: Explanation): Html {
   const { href } = visit;
   const defanged = defang(value);
   const isLive = findings.some(({ state }) => ['served', 'guarded', 'expired', 'inactive'].includes(state));
@@ -74,14 +79,13 @@ function answer(visit: Visit, { value, ok, summary, block, findings, notes }: Ex
       <div><h2><code class="value">${clip(defanged, 500)}</code></h2><p>${summary}</p>
         ${block && html`<p class="muted">${describeSuppression(block)}</p>`}
         ${notes.length > 0 && html`<ul class="muted">${notes.map((note) => html`<li>${note}</li>`)}</ul>`}</div>
-      ${isLive && html`<a class="button" href="${href('/revocations', { value: defanged })}">Withdraw…</a>`}
+      <div class="row">${standing && linkButton(valueHref(visit, value), 'About this value')}${isLive && linkButton(href('/revocations', { value: defanged }), 'Withdraw…')}</div>
     </section>
     <div class="findings">${findings.map((finding) => findingCard(visit, finding))}</div>`;
 }
 
 function findingCard({ href, now }: Visit, finding: Finding): Html {
   const { collection, state, reason, tlp, object, reports, scores, receipt } = finding;
-  const lines = (items: readonly Content[]): Content => items.map((item) => html`<div>${item}</div>`);
   const reportLinks = reports.map(
     ({ id, title, tlp: marking }) =>
       html`<a href="${href(objectPath(collection, id))}"><bdi>${defangProse(clip(title, 200))}</bdi></a> ${tlpBadge(marking)}`,
