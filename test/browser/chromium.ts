@@ -1,3 +1,4 @@
+import axe from 'axe-core';
 import { chromium } from 'playwright-core';
 
 export function launchChromium() {
@@ -36,5 +37,14 @@ export async function signIn(page, { name, secret }) {
   await page.getByLabel('Account').fill(name);
   await page.getByLabel('Secret').fill(secret);
   await page.keyboard.press('Enter');
-  await page.getByRole('button', { name: 'Sign out' }).waitFor();
+  await page.locator('body[data-account]').waitFor();
+  await page.waitForLoadState();
+}
+
+export async function seriousFindings(page) {
+  await page.evaluate(axe.source);
+  const { violations } = await page.evaluate("axe.run({ resultTypes: ['violations'] })");
+  return violations
+    .filter(({ impact }) => impact === 'serious' || impact === 'critical')
+    .map(({ id, nodes }) => `${id}: ${nodes[0].html.slice(0, 150)} ${nodes[0].failureSummary}`);
 }

@@ -77,13 +77,14 @@ test('a report is found, read, followed to an older version and an indicator, an
 
   const [download] = await Promise.all([
     page.waitForEvent('download'),
-    page.getByText('Download STIX').click(),
+    page.getByRole('link', { name: 'Bundle' }).click(),
   ]);
   expect(download.suggestedFilename()).toMatch(/^report--.*\.json$/);
   await follow(card('Versions').getByRole('link'));
   expect(await main()).toContain('an older version');
   expect(await card('Text').innerText()).not.toContain('203');
   await follow(card('References').getByRole('link', { name: 'Open this indicator' }).first());
+  await open('About this value');
   await open('Explain');
   expect(await main()).toContain('Served in Alpha');
 });
@@ -99,8 +100,10 @@ test('markup in titles, labels and text stays text on every page that shows it',
   await open(TITLE);
   await inert(TITLE, LABEL, BODY);
   expect(await page.title()).toContain(TITLE);
-  await page.goto(`${rig.bridge.url}/console/explain?value=203.0.113.9`);
-  await inert(TITLE);
+  for (const path of ['explain', 'value']) {
+    await page.goto(`${rig.bridge.url}/console/${path}?value=203.0.113.9`);
+    await inert(TITLE);
+  }
 
   const member = stix('malware', { name: TITLE, is_family: true, labels: [LABEL] });
   await admin.post('alpha', [
@@ -111,22 +114,28 @@ test('markup in titles, labels and text stays text on every page that shows it',
   await open('Pushed');
   await inert(TITLE, LABEL);
   expect(await page.locator('.graph').textContent()).toContain(TITLE);
-  for (const path of ['explain?value=', 'revocations?value=', 'collections/alpha?q=']) {
+  for (const path of [
+    'explain?value=',
+    'revocations?value=',
+    'collections/alpha?q=',
+    'lookup?q=',
+    'activity?account=',
+  ]) {
     await page.goto(`${rig.bridge.url}/console/${path}${encodeURIComponent(`">${TITLE}`)}`);
     await inert();
-    expect(await page.locator('main input:not([type=hidden])').first().inputValue()).toBe(`">${TITLE}`);
+    expect(await page.locator('main :is(input:not([type=hidden]), textarea)').first().inputValue()).toBe(
+      `">${TITLE}`,
+    );
   }
 });
 
-test('a value is explained by keyboard alone', async () => {
+test('a value is looked up by keyboard alone', async () => {
   await page.keyboard.press('Tab');
   expect(await page.locator(':focus').innerText()).toBe('Skip to the content');
   await page.keyboard.press('/');
   await page.keyboard.type('203[.]0[.]113[.]5');
   await Promise.all([page.waitForEvent('load'), page.keyboard.press('Enter')]);
-  for (const key of ['Tab', 'Enter', 'Tab', 'Tab', 'ArrowDown', 'Tab']) await page.keyboard.press(key);
-  await Promise.all([page.waitForEvent('load'), page.keyboard.press('Enter')]);
-  expect(await main()).toContain('admin has never polled this collection');
+  expect(await main()).toMatch(/To be blocked.*Reported in Phishing wave/s);
 });
 
 test('a partner is added, handed its sheet, rotated, disabled and enabled', async () => {
@@ -138,7 +147,7 @@ test('a partner is added, handed its sheet, rotated, disabled and enabled', asyn
   };
   await go('Partners');
   await open('Add a partner');
-  await page.getByLabel('Name').fill('siem');
+  await page.getByLabel('Name', { exact: true }).fill('siem');
   await page.getByLabel('Alpha').selectOption('read');
   await press('Add the partner');
   const first = await page.locator('#secret').innerText();
@@ -180,7 +189,7 @@ test('refused pushes are read, retried and dropped', async () => {
   await go('Pushes');
   await unfold('Drop');
   await press('Drop for good');
-  expect(await main()).toContain('Nothing has been refused');
+  expect(await main()).toContain('None waits for you');
 });
 
 test('a value is withdrawn from its explanation, and restored', async () => {
@@ -193,6 +202,7 @@ test('a value is withdrawn from its explanation, and restored', async () => {
   await open('Withdraw');
   await page.keyboard.type('Our own gateway');
   await press('Withdraw');
+  await press('Withdraw 1 object');
   expect(await explanation()).toMatch(/Revoked in Alpha.*Our own gateway/s);
   await go('Revocations');
   await press('Restore');
@@ -202,7 +212,7 @@ test('a value is withdrawn from its explanation, and restored', async () => {
 test('a held mass revocation is approved from its warning on the overview', async () => {
   await rig.holdRevocation();
   await go('Overview');
-  await open('Review');
+  await follow(page.locator('.banner', { hasText: 'mass revocation' }).getByRole('link'));
   await unfold('Approve');
   await press('Revoke 20 objects');
   await rig.run(1);
@@ -221,12 +231,12 @@ test('the theme follows the system until one is chosen, and the choice lasts', a
   expect(await background()).toBe(light);
 });
 
-test('no page is wider than a phone', async () => {
+test('on a phone the navigation is one line until it is asked for', async () => {
   await page.setViewportSize({ width: 390, height: 800 });
-  const fits = async () => expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(390);
-  for (const name of ['Overview', 'Explain', 'Partners', 'Pushes', 'Revocations', 'Alpha'])
-    await go(name).then(fits);
-  await open('Phishing wave').then(fits);
+  expect((await page.locator('aside').boundingBox()).height).toBeLessThan(60);
+  await page.getByRole('button', { name: 'Menu' }).click();
+  await go('Alpha');
+  expect(await main()).toContain('Phishing wave');
 });
 
 test('an overview left open shows an outage, a silent bridge and the end of its session', async () => {
@@ -267,6 +277,9 @@ test('under a path prefix, without script and with no data, every page still hel
     expect(await main()).toContain(text);
   }
   expect((await page.locator('aside').boundingBox()).width).toBeLessThan(300);
+  await page.getByRole('textbox', { name: 'Look up' }).fill('192.0.2.1');
+  await press('Look up');
+  expect(await main()).toContain('Not known');
   await press('Sign out');
   expect(new URL(page.url()).pathname).toBe('/bridge/console/sign-in');
 });

@@ -2,9 +2,11 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { HOUR, MINUTE } from '../../src/clock/duration.js';
 import { CAMPAIGNS, incidentOf } from '../../src/hub/sample/incidents.js';
-import { consoleScene, indicator } from '../console/rig.js';
+import { communityScene } from '../console/community.js';
+import { consoleScene } from '../console/rig.js';
 import { manualClock } from '../support/clock.js';
 import { launchChromium, openTab, signIn } from './chromium.js';
+import { tourOf } from './tour.js';
 
 const folder = process.env.SCREENSHOTS;
 
@@ -38,61 +40,57 @@ async function playDay() {
     if (hour === 20) await siem.objects(rig.alpha);
     await rig.run(2, HOUR / 2);
   }
-  return { rig, value: incidents[3].scores.find(([, severity]) => severity === 3)[0] };
+  return rig;
+}
+
+async function photographer(url) {
+  const browser = await launchChromium();
+  onTestFinished(() => browser.close());
+  const { page, faults } = await openTab(browser, url);
+  onTestFinished(() => expect(faults).toEqual([]));
+  async function shoot(name, path = undefined) {
+    if (path) await page.goto(`${url}/console${path}`);
+    for (const [size, width] of Object.entries({ phone: 390, desktop: 1280 })) {
+      await page.setViewportSize({ width, height: 840 });
+      for (const colorScheme of ['dark', 'light']) {
+        await page.emulateMedia({ colorScheme });
+        await page.screenshot({ path: join(folder, `${name}-${size}-${colorScheme}.png`), fullPage: true });
+      }
+    }
+  }
+  return { page, shoot };
 }
 
 test.runIf(folder)(
-  "draws each page in both themes into SCREENSHOTS, and the README's picture",
+  "draws a day's overview into SCREENSHOTS, and as the README's picture",
   { timeout: 600_000 },
   async () => {
-    const { rig, value } = await playDay();
-    const browser = await launchChromium();
-    onTestFinished(() => browser.close());
-    const { page, faults } = await openTab(browser, rig.bridge.url);
-    async function shoot(name, path = undefined) {
-      if (path) await page.goto(`${rig.bridge.url}/console${path}`);
-      for (const colorScheme of ['dark', 'light']) {
-        await page.emulateMedia({ colorScheme });
-        await page.screenshot({ path: join(folder, `${name}-${colorScheme}.png`), fullPage: true });
-      }
-    }
-
+    const rig = await playDay();
+    const { page, shoot } = await photographer(rig.bridge.url);
     await shoot('sign-in', '/');
-    const admin = await rig.operator({ name: 'admin' });
-    await signIn(page, admin);
-    await page.waitForLoadState();
-    await page.setViewportSize({ width: 1280, height: 840 });
+    await signIn(page, await rig.operator({ name: 'admin' }));
     await page.screenshot({ path: 'docs/images/console.png' });
-    await shoot('overview');
-    await shoot('collection', '/collections/incident-response');
-    const objects = await admin.objects(rig.alpha);
-    for (const type of ['report', 'indicator'])
-      await shoot(
-        type,
-        `/collections/${rig.alpha}/objects/${objects.findLast((object) => object.type === type).id}`,
-      );
-    await shoot('explain', `/explain?${new URLSearchParams({ value, account: 'siem' })}`);
-    await shoot('partners', '/partners');
-    await shoot('partner', '/partners/siem');
-    await shoot('add-partner', '/add-partner');
-
-    const misp = await rig.bridge.account(['*:read,write'], { name: 'misp' });
-    await misp.post(rig.alpha, [
-      indicator('198.51.100.8'),
-      indicator('198.51.100.9', { pattern: 'nonsense' }),
-    ]);
-    await rig.run(1);
-    await rig.refusedPush(misp, 'Weekly digest', 'The title is too long');
-    await page.goto(
-      `${rig.bridge.url}/console/revocations?${new URLSearchParams({ value, reason: 'Our own mail gateway' })}`,
-    );
-    await Promise.all([page.waitForEvent('load'), page.getByRole('button', { name: 'Withdraw' }).click()]);
-    await shoot('revocations');
+    await shoot('day');
     rig.proxy.inject('server-error', { times: Number.POSITIVE_INFINITY });
-    await misp.post(rig.alpha, [indicator('198.51.100.10')]);
     await rig.run(4, 50 * MINUTE);
-    await shoot('pushes', '/pushes');
     await shoot('outage', '/');
-    expect(faults).toEqual([]);
   },
 );
+
+test.runIf(folder)('draws each page at both widths and in both themes', { timeout: 600_000 }, async () => {
+  const scene = await communityScene();
+  onTestFinished(scene.close);
+  const stops = await tourOf(scene);
+  await scene.refusedPush(scene.admin, 'Weekly digest', 'The title is too long');
+  const { page, shoot } = await photographer(scene.bridge.url);
+  for (const person of ['admin', 'ana']) {
+    await page.goto(`${scene.bridge.url}/console/sign-in`);
+    await signIn(page, scene[person]);
+    for (const { name, path } of stops)
+      if (person === 'admin' || ['overview', 'account', 'value'].includes(name))
+        await shoot(`${person}-${name}`, path);
+  }
+  await page.setViewportSize({ width: 390, height: 840 });
+  await page.getByRole('button', { name: 'Menu' }).click();
+  await page.screenshot({ path: join(folder, 'menu-phone-light.png') });
+});

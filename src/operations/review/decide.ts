@@ -184,8 +184,8 @@ async function chosen(context: Context, choice: Choice): Promise<OpenItem[]> {
     store: { read: db },
     operator,
   } = context;
+  await catchUp(context);
   if (!('ids' in choice)) {
-    await catchUp(context);
     const home =
       choice.collection === undefined ? undefined : await requireCollection(db, operator, choice.collection);
     const name = choice.account?.toLowerCase();

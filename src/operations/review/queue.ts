@@ -140,11 +140,11 @@ export async function listReview(context: Context): Promise<ReviewItem[]> {
   return (await openItems(store.read, operator)).map((item) => shownItem(item, contributors));
 }
 
-/** A benign indicator opens its review through the value index, which may be a moment behind. */
+/** The value index may be a moment behind. It says whose a false positive is, and opens the review of a benign indicator. */
 export async function catchUp(context: Context): Promise<void> {
-  if (!(await hasFeedback(context.store.read, { review: 'dormant' }))) return;
-  await currentIndex(context);
-  await followFeedback({ ...context, mappings: await keptMappings(context.store.read) });
+  const hasDormant = await hasFeedback(context.store.read, { review: 'dormant' });
+  if (hasDormant || !overseesAll(context.operator)) await currentIndex(context);
+  if (hasDormant) await followFeedback({ ...context, mappings: await keptMappings(context.store.read) });
 }
 
 export interface HeldObject {

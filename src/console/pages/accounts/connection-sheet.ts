@@ -65,10 +65,10 @@ function listRoot(publicUrl: string, token: string | undefined): string {
 export function listUrlsCard(visit: Visit, account: Account, { token }: Issued): Content {
   const { publicUrl, collections } = visit;
   const readable = collections.filter((collection) => rightsIn(callerOf(account), collection).read);
-  const rows = readable.map(({ title, alias, kind, key }) => [
+  const rows = readable.map(({ title, alias, kind }) => [
     html`<bdi>${title}</bdi> ${kind === 'view' && badge('view')}`,
-    html`<code id="list-${key}">${listRoot(publicUrl, token)}/lists/${alias}/ip.txt</code>`,
-    copyButton(`list-${key}`),
+    html`<code id="list-${alias}">${listRoot(publicUrl, token)}/lists/${alias}/ip.txt</code>`,
+    copyButton(`list-${alias}`),
   ]);
   const login = token
     ? 'These hold the token, and need no login.'

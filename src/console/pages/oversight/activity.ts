@@ -17,7 +17,7 @@ const PAGE_SIZE = 100;
 
 /** By the value in the URL. The first is all but the routine. */
 const TOPICS: Record<string, [label: string, actions?: RegExp]> = {
-  '': ['Changes and sign-ins'],
+  '': ['Changes'],
   accounts: ['Accounts', /^(?:account|secret|token)-/],
   logins: ['Sign-ins', /^(?:login|console-log)/],
   values: ['Reviews and withdrawals', /^(?:review|withdraw|restore|revocations|guard)/],
@@ -46,11 +46,14 @@ export async function activityPage(visit: Visit): Promise<Page> {
     },
   };
   const { entries, next } = await listActivity(visit, query, { size: PAGE_SIZE, isLate: visit.isLate });
+  // A grant may name its collection by id.
+  const withAliases = (text: string): string =>
+    collections.reduce((named, { id, alias }) => named.replaceAll(id, alias), text);
   const rows = entries.map((entry) => {
     const where = collections.find(({ id }) => id === entry.collectionId)?.alias ?? '';
     const { address } = entry.detail;
     return [
-      html`<span class="wrap"><strong><bdi>${actorOf(entry)}</bdi></strong> <bdi>${defangProse(clip(deedOf(entry, where), 500))}</bdi></span>`,
+      html`<span class="wrap"><strong><bdi>${actorOf(entry)}</bdi></strong> <bdi>${defangProse(clip(withAliases(deedOf(entry, where)), 500))}</bdi></span>`,
       typeof address === 'string' && muted(address),
       now - entry.at < HOUR ? when(entry.at, now) : moment(isoTime(entry.at)),
     ];

@@ -1,0 +1,159 @@
+import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { HOUR } from '../../src/clock/duration.js';
+import { changeAccount } from '../../src/operations/accounts.js';
+import { communityScene } from '../console/community.js';
+import { providerScene } from '../console/provider.js';
+import { auditOf } from '../console/rig.js';
+import { launchChromium, openTab, seriousFindings, signIn } from './chromium.js';
+
+let browser: Awaited<ReturnType<typeof launchChromium>>;
+let scene: Awaited<ReturnType<typeof communityScene>>;
+let page: Awaited<ReturnType<typeof openTab>>['page'];
+let faults: string[];
+
+beforeAll(async () => {
+  [browser, scene] = await Promise.all([launchChromium(), communityScene()]);
+});
+afterAll(async () => {
+  await browser?.close();
+  await scene?.close();
+});
+afterEach(async () => {
+  await page.context().close();
+  expect(faults).toEqual([]);
+});
+
+async function visit(account, path) {
+  ({ page, faults } = await openTab(browser, scene.bridge.url));
+  await page.goto(`${scene.bridge.url}/console${path}`);
+  await signIn(page, account);
+}
+const main = () => page.locator('main').innerText();
+const loaded = (action) => Promise.all([page.waitForEvent('load'), action()]);
+const press = (name) => loaded(() => page.getByRole('button', { name }).first().click());
+const key = (name) => loaded(() => page.keyboard.press(name));
+const field = (label) => page.getByLabel(label, { exact: false }).first();
+
+test('a double click on its own new secret rotates once, shows it, and leaves the operator signed in', async () => {
+  await visit(await scene.operator({ name: 'only' }), '/partners/only');
+  await page.getByText('Rotate the secret').click();
+  await field('The old secret works').selectOption('0');
+  // The first answer is held back, so that the second click does overtake it.
+  let posts = 0;
+  await page.route('**/rotate', async (route) => {
+    if (++posts > 1) return route.continue();
+    await route.fetch({ maxRedirects: 0 });
+  });
+  await loaded(() =>
+    page.getByRole('button', { name: 'Issue a new secret' }).evaluate((button) => {
+      button.click();
+      setTimeout(() => button.click(), 200);
+    }),
+  );
+  const secret = await page.locator('#secret').innerText();
+  expect([
+    posts,
+    (await auditOf(scene.bridge, { account: 'only', actions: ['secret-rotated'] })).length,
+  ]).toEqual([2, 1]);
+  await page.reload();
+  await page.goBack();
+  await page.goForward();
+  expect(await page.locator('#secret').innerText()).toBe(secret);
+  expect(await seriousFindings(page)).toEqual([]);
+
+  await press('Sign out');
+  await page.getByLabel('Account').fill('only');
+  await page.getByLabel('Secret').fill('wrong');
+  await key('Enter');
+  await page.keyboard.type(secret);
+  await key('Enter');
+  expect(await main()).toContain('Overview');
+});
+
+test('what was typed outlasts a reload, Back, and the end of the session, and a banner does not', async () => {
+  await visit(scene.admin, '/add-collection');
+  const typed = async () => [await field('Alias').inputValue(), await field('Held for review').inputValue()];
+  await field('Alias').fill('drafts');
+  await field('Held for review').selectOption('all');
+  await page.reload();
+  expect(await typed()).toEqual(['drafts', 'all']);
+
+  scene.clock.advance(12 * HOUR);
+  await page.reload();
+  await signIn(page, scene.admin);
+  expect(await typed()).toEqual(['drafts', 'all']);
+
+  scene.clock.advance(12 * HOUR);
+  await press('Add the collection');
+  await signIn(page, scene.admin);
+  expect(await seriousFindings(page)).toEqual([]);
+  await press('Send it now');
+  expect(await main()).toMatch(/The collection drafts is added.*drafts\s+Local\s+TLP:AMBER\s+all/s);
+
+  await loaded(() => page.getByRole('link', { name: 'Add a collection' }).click());
+  expect(await typed()).toEqual(['', 'off']);
+  await field('Alias').fill('second');
+  await press('Add the collection');
+  await page.goBack();
+  expect(await typed()).toEqual(['second', 'off']);
+  await page.goBack();
+  expect(await main()).not.toContain('is added');
+  await scene.run(1);
+});
+
+test('the review queue is worked by keyboard alone', async () => {
+  for (const address of ['10.0.0.1', '10.0.0.2', '10.0.0.3', '10.0.0.4']) await scene.hold(address);
+  await visit(scene.rita, '/review');
+  for (const each of 'jxjjx') await page.keyboard.press(each);
+  await key('a');
+  expect(await main()).toContain('Approve 2 objects?');
+  expect(await seriousFindings(page)).toEqual([]);
+  await key('Enter');
+  expect(await main()).toMatch(/Approved 2 objects.*\]2.*\]4/s);
+  await page.keyboard.press('*');
+  await key('r');
+  await page.keyboard.type('Private space');
+  await key('Enter');
+  expect(await main()).toMatch(/Rejected 2 objects.*Nothing waits/s);
+});
+
+test("a view's count follows its form", async () => {
+  await visit(scene.admin, '/add-view');
+  const count = () => expect.poll(() => page.locator('[data-count]').innerText(), { timeout: 30_000 });
+  await field('Members').check();
+  await count().toContain('2 indicators');
+  await field('Lowest confidence').fill('86');
+  await count().toContain('0 indicators');
+  await field('Lowest confidence').fill('high');
+  await count().toContain('is not a whole number');
+});
+
+test('a log is pasted into the field at the top, and its result is downloaded', async () => {
+  await visit(scene.ana, '/');
+  await page.keyboard.press('/');
+  await page.keyboard.insertText('deny 198.51.100.7:443\nallow src=203.0.113.200\n');
+  await key('Enter');
+  await page.reload();
+  expect(await main()).toContain('2 values: 1 known');
+  const [download] = await Promise.all([
+    page.waitForEvent('download'),
+    page.getByRole('link', { name: 'Plain list' }).click(),
+  ]);
+  expect([
+    download.suggestedFilename(),
+    (await (await download.createReadStream()).toArray()).join(''),
+  ]).toEqual(['lookup.txt', '198.51.100.7\n']);
+});
+
+test('single sign-on leads through the provider to the page that was asked for', async () => {
+  const own = await providerScene({ ana: { email: 'ana@example.org', email_verified: true } });
+  onTestFinished(own.close);
+  await own.bridge.account(['*:read'], { name: 'ana' });
+  await changeAccount(own.bridge.context, 'ana', { sso: 'ana@example.org' });
+  own.signedInAs = 'ana';
+  ({ page, faults } = await openTab(browser, own.bridge.url));
+  await page.goto(`${own.bridge.url}/console/account`);
+  expect(await seriousFindings(page)).toEqual([]);
+  await loaded(() => page.getByRole('link', { name: 'Use single sign-on' }).click());
+  expect(await main()).toMatch(/Your account.*ana@example.org/s);
+});

@@ -1,0 +1,58 @@
+import { listReview } from '../../src/operations/review/queue.js';
+import { addWarninglists } from '../../src/operations/warninglists.js';
+import { indicator } from '../console/rig.js';
+
+/** Gives a community something to show on every page. Resolves to the stops: a name, a route, its address, and words that it shows. */
+export async function tourOf(scene) {
+  const { bridge, ana, objects } = scene;
+  await scene.submit('Phishing wave', 'Links to http://bad-site.example.com/login from 198.51.100.7');
+  await scene.hold('10.0.0.5');
+  await scene.callHarmless('198.51.100.8');
+  const flawed = await ana.post('members', [
+    indicator('198.51.100.20'),
+    indicator('198.51.100.21', { pattern: '[ipv4-addr:value = 198.51.100.21]' }),
+  ]);
+  await ana.call('POST', '/intel/collections/firewall/objects/', { body: { objects: [] } });
+  const list = { name: 'Our providers', type: 'cidr', list: ['192.0.2.128/25'] };
+  await addWarninglists(
+    bridge.context,
+    { name: 'list.json', bytes: Buffer.from(JSON.stringify(list)) },
+    { action: 'guard', exact: false, dryRun: false },
+  );
+  await scene.run();
+  await ana.objects('firewall');
+  await bridge.access.audit.flush();
+  const items = await listReview(bridge.context);
+  const item = (kind) => `/review/${items.find((each) => each.kind === kind).id}`;
+  const object = ({ id }) => `/collections/members/objects/${id}`;
+
+  return [
+    ['overview', '/', '/', 'Collections'],
+    ['look-up', '/lookup', '/lookup', 'In every collection'],
+    ['look-up-values', '/lookup', '/lookup?q=198.51.100.7+198.51.100.8+203.0.113.200', '3 values: 2 known'],
+    ['look-up-words', '/lookup', '/lookup?q=loader+invoices', 'Invoices from'],
+    ['value', '/value', '/value?value=198.51.100.7', 'Quiet Otter'],
+    ['collection', '/collections/:collection', '/collections/members', 'indicates Quiet Otter'],
+    ['report', '/collections/:collection/objects/:object', object(objects.writeUp), 'With its members'],
+    ['indicator', '/collections/:collection/objects/:object', object(objects.values[0]), 'Referred to by'],
+    ['account', '/account', '/account', 'List URLs'],
+    ['push', '/pushes/:status', `/pushes/${flawed.id}`, 'ipv4-addr:value', ['ana', 'admin']],
+    ['review', '/review', '/review', '2 items'],
+    ['submission', '/review/:item', item('submission'), 'private'],
+    ['false-positive', '/review/:item', item('false-positive'), 'mail gateway'],
+    ['revocations', '/revocations', '/revocations', 'Withdraw a value'],
+    ['explain', '/explain', '/explain?value=198.51.100.7&account=ana', 'Served in'],
+    ['partners', '/partners', '/partners', 'Borealis Bank'],
+    ['add-partner', '/add-partner', '/add-partner', 'TLP ceiling'],
+    ['partner', '/partners/:account', '/partners/ana', 'Connection sheet'],
+    ['pushes', '/pushes', '/pushes', 'Turned away whole'],
+    ['collections', '/collections', '/collections', 'min-confidence: 70'],
+    ['add-collection', '/add-collection', '/add-collection', 'Held for review'],
+    ['settings', '/collections/:collection/settings', '/collections/alpha/settings', 'by its ceiling'],
+    ['add-view', '/add-view', '/add-view', 'Draws on'],
+    ['view', '/views/:view', '/views/firewall', 'It would hold'],
+    ['warninglists', '/warninglists', '/warninglists', 'Our providers'],
+    ['activity', '/activity', '/activity', 'added the view firewall'],
+    ['contributions', '/contributions', '/contributions', 'Borealis Bank'],
+  ].map(([name, route, path, words, only]) => ({ name, route, path, words, only }));
+}
