@@ -8,6 +8,7 @@ const SLOW = [
   'test/pull/{changes,commands,kept-settings}.test.ts',
   'test/limits/{work,transfers}.test.ts',
   'test/push/chaos.test.ts',
+  'test/console/guide.test.ts',
   'test/operations/missing-database.test.ts',
   'test/serve/serve.test.ts',
   'test/push/{echo,parts}.test.ts',

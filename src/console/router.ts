@@ -35,7 +35,7 @@ import { inConsoleWords } from './view/widgets.js';
 import type { Reply, Route, Visit } from './visit.js';
 
 /** Well within the time in which a page should answer. */
-const SEARCH_MS = 170;
+const SEARCH_MS = 150;
 
 export interface ConsoleParts {
   store: Store;
@@ -164,11 +164,11 @@ export function consoleRouter(parts: ConsoleParts): Router {
             if (!('notice' in reply)) return send(response, room, visit, reply);
             return response.redirect(
               303,
-              await receipts.once(randomUUID(), isAbandoned, () => onwardOf(visit, reply)),
+              await receipts.once(randomUUID(), isAbandoned, () => onwardOf(visit, request, reply)),
             );
           }
           const location = await receipts.once([request.path, ...fields], isAbandoned, async () => {
-            if (visit) return onwardOf(visit, await answer(route, visit));
+            if (visit) return onwardOf(visit, request, await answer(route, visit));
             const id = await receipts.keep({ unsent: { path: request.path, fields: [...fields] } });
             return { location: href('/sign-in', { next: `/result/${id}`, kept: 'yes' }), isDone: false };
           });

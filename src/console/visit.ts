@@ -12,6 +12,7 @@ import type { Collection } from '../store/collections.js';
 import type { Db } from '../store/store.js';
 import { defang } from '../values/fang.js';
 import type { Fields } from './form-body.js';
+import { firstOf } from './form-body.js';
 import type { Receipts } from './receipts.js';
 import type { Session } from './session.js';
 import type { Html } from './view/html.js';
@@ -81,6 +82,10 @@ export interface Route {
 /** The console's own forms say so. One that a script sends is answered directly, and is asked nothing new. */
 export function isFromBrowser({ field }: Pick<Visit, 'field'>): boolean {
   return field('once') !== '';
+}
+
+export function withFields(visit: Visit, fields: Fields): Visit {
+  return { ...visit, fields, field: (name) => firstOf(fields, name).trim() };
 }
 
 export function afterAction({ href }: Visit, path: string, notice: string): Reply {

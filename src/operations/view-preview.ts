@@ -17,7 +17,7 @@ import type { Context } from './operation.js';
 import { currentIndex, requireFullRights } from './operation.js';
 import { listViews } from './views.js';
 
-const OBJECTS_AT_ONCE = 250;
+const OBJECTS_AT_ONCE = 100;
 
 /** Copies, of which one stands for all the indicators with its pattern. */
 export interface ViewPreview {
@@ -92,7 +92,12 @@ export async function previewView(
     if (done) continue;
     batches.push(batch);
     tried += ids.length;
-    for (const { subject } of await copies(before, batch.source, ids)) held.add(subject);
+    for (const { subject } of await copies(
+      Object.keys(changes).length > 0 ? before : undefined,
+      batch.source,
+      ids,
+    ))
+      held.add(subject);
     for (const { subject, object } of await copies(after, batch.source, ids)) kept.set(subject, object.type);
   }
   const indicators = [...kept.values()].filter((type) => type === 'indicator').length;

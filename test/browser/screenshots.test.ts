@@ -4,9 +4,9 @@ import { HOUR, MINUTE } from '../../src/clock/duration.js';
 import { CAMPAIGNS, incidentOf } from '../../src/hub/sample/incidents.js';
 import { communityScene } from '../console/community.js';
 import { consoleScene } from '../console/rig.js';
+import { tourOf } from '../console/tour.js';
 import { manualClock } from '../support/clock.js';
 import { launchChromium, openTab, signIn } from './chromium.js';
-import { tourOf } from './tour.js';
 
 const folder = process.env.SCREENSHOTS;
 

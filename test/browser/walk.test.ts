@@ -2,9 +2,9 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { CONSOLE_ROLES } from '../../src/access/clearance.js';
 import { PAGES } from '../../src/console/pages/routes.js';
 import { communityScene } from '../console/community.js';
+import { tourOf } from '../console/tour.js';
 import { databaseFor, startPostgres } from '../support/postgres.js';
 import { launchChromium, openTab, seriousFindings, signIn } from './chromium.js';
-import { tourOf } from './tour.js';
 
 let browser: Awaited<ReturnType<typeof launchChromium>>;
 beforeAll(async () => {

@@ -289,7 +289,7 @@ describe('a reviewer', () => {
     const list = await withdraw('192.0.2.40');
     expect(list.text).toMatch(/^(?!.*Another).*\]40 Ours Not sent: exact/);
     expect((await rita.post('/revocations/restore', { key: btoa('192.0.2.50') })).status).toBe(403);
-    await rita.submit(list, '/revocations/restore', { key: list.field('key') });
+    await rita.submit(list, '/revocations/restore', { key: btoa('192.0.2.40') });
     await scene.run(1);
     expect(await patterns('members')).toContain('192.0.2.40');
   });

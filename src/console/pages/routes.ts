@@ -56,7 +56,7 @@ export const PAGES: Record<string, Route> = {
   '/collections/:collection/objects/:object/download': member(downloadObject),
   '/account': member((visit) => ownAccountPage(visit)),
   '/pushes/:status': member(statusPage),
-  '/result/:result': member(resultPage),
+  '/result/:result': member((visit) => resultPage(visit, ACTIONS)),
 
   '/review': reviewer(reviewPage),
   '/review/:item': reviewer(reviewItemPage),

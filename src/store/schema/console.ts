@@ -44,15 +44,15 @@ export const NOT_ROUTINE = `action not in ('${ROUTINE_ACTIONS.join("', '")}')`;
 /** The same holds for these: the objects that link others, and the id at each end. */
 export const IS_LINK = "type in ('relationship', 'sighting')";
 export function linkEnds(dialect: Dialect): string[] {
-  // PostgreSQL's JSON types refuse an escaped NUL, which a stored object may hold.
+  // PostgreSQL's JSON types refuse an escaped NUL, and SQLite's functions deep nesting. A stored object may have either.
+  const at = (name: string): string => `json_extract(json, '$.${name}_ref')`;
   return dialect === 'postgres'
     ? ['source', '(?:target|sighting_of)'].map(
         (end) => `(substring(json from '"${end}_ref"\\s*:\\s*"([^"]{1,255})"'))`,
       )
-    : [
-        "json_extract(json, '$.source_ref')",
-        "coalesce(json_extract(json, '$.target_ref'), json_extract(json, '$.sighting_of_ref'))",
-      ];
+    : [at('source'), `coalesce(${at('target')}, ${at('sighting_of')})`].map(
+        (end) => `(case when json_valid(json) then ${end} end)`,
+      );
 }
 
 export const communityMigration: Migration = {

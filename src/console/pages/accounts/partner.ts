@@ -30,7 +30,7 @@ import {
   when,
 } from '../../view/widgets.js';
 import type { Page, Reply, Visit } from '../../visit.js';
-import { afterAction, CENSUS_PATIENCE_MS } from '../../visit.js';
+import { afterAction, CENSUS_PATIENCE_MS, withFields } from '../../visit.js';
 import { mayConfigure } from '../setup/collections.js';
 import { accountFields, changeInForm } from './account-form.js';
 import { connectionSheet, listUrlsCard } from './connection-sheet.js';
@@ -67,7 +67,7 @@ export async function accountPage(visit: Visit, account: Account, justIssued?: s
   const mayChange = encloses(caller, account, visit.collections);
   const path = partnerPath(account);
   // The fields of the form that added it are not those of this one.
-  const editing = justIssued ? { ...visit, fields: new Map(), field: () => '' } : visit;
+  const editing = justIssued ? withFields(visit, new Map()) : visit;
   const form =
     mayChange &&
     postForm(

@@ -19,7 +19,7 @@ import type { Page, Reply, Visit } from '../../visit.js';
 import { numberField } from '../../visit.js';
 
 const PERIODS = [7, 30, 90, 365];
-const PATIENCE_MS = 170;
+const PATIENCE_MS = 120;
 const REUSED_FOR_MS = 5 * MINUTE;
 const BARS = 12;
 

@@ -24,7 +24,7 @@ import {
   when,
 } from '../../view/widgets.js';
 import type { Page, Reply, Visit } from '../../visit.js';
-import { afterAction, numberField, valueHref } from '../../visit.js';
+import { afterAction, numberField, valueHref, withFields } from '../../visit.js';
 import { effectOfWithdrawal } from './revocations.js';
 import { valueCode } from './standing.js';
 
@@ -175,7 +175,7 @@ async function askToDecide(visit: Visit, choice: Choice, isApproval: boolean): P
   ]
     .filter(Boolean)
     .join(' and ');
-  const asking = { ...visit, fields: new Map([...visit.fields].filter(([name]) => name !== 'reason')) };
+  const asking = withFields(visit, new Map([...visit.fields].filter(([name]) => name !== 'reason')));
   return question(asking, {
     title: `${verb} ${amount}?`,
     section: '/review',

@@ -1,6 +1,6 @@
 import { listReview } from '../../src/operations/review/queue.js';
 import { addWarninglists } from '../../src/operations/warninglists.js';
-import { indicator } from '../console/rig.js';
+import { indicator } from './rig.js';
 
 /** Gives a community something to show on every page. Resolves to the stops: a name, a route, its address, and words that it shows. */
 export async function tourOf(scene) {
