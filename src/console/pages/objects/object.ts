@@ -178,7 +178,7 @@ function jsonBlock(data: unknown): Html {
 
 async function upstreamCard(visit: Visit, { collection, version }: Opened): Promise<Html> {
   const none = (title: string, why: string): Html => card('Upstream record', emptyState(title, why));
-  if (version.owner) return none('A partner pushed this report', 'It is served as it was sent.');
+  if (version.owner) return none('An account sent this report', 'It is served as it was sent.');
   if (collection.kind === 'view')
     return none('This is a view', "Open the report in its enclave's collection.");
   const record = await publishedReport(visit.db, collection.key, version.id);

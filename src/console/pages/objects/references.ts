@@ -69,7 +69,8 @@ export async function referenceCards(
         ${footer}`,
       html`<span class="muted">${number(members.length)}</span>`,
     );
-  return [graph, list];
+  // On a phone the graph would be cut off, and the list says the same.
+  return list ? [graph && html`<div class="wide-only">${graph}</div>`, list] : graph;
 }
 
 /** Each id that the object refers to, markings aside, with the property that names it. */
