@@ -52,7 +52,7 @@ export default defineConfig({
           'test/push/{definitions,same-version,faults,gateways,innocent,replicas}.test.ts',
           'test/clients/revocations.test.ts',
           'test/limits/work.test.ts',
-          'test/console/{census,explain,members,pages,work}.test.ts',
+          'test/console/{census,explain,members,pages,reports,work}.test.ts',
         ],
         env: { ON_POSTGRES: 'yes' },
         globalSetup: 'test/postgres/server.ts',

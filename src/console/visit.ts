@@ -1,5 +1,6 @@
 import type { OperatorAction } from '../access/audit-record.js';
 import type { Caller } from '../access/caller.js';
+import { rightsIn } from '../access/caller.js';
 import type { ConsoleRole } from '../access/clearance.js';
 import { mayRead } from '../access/clearance.js';
 import type { Pieces } from '../access/room.js';
@@ -115,6 +116,13 @@ export function readableCollection({ collections, caller, field }: Visit): Colle
     collections.find(({ id }) => id === name) ?? collections.find(({ alias }) => alias === name);
   if (collection && mayRead(caller, collection)) return collection;
   throw new UserError('There is no such collection, or your account may not read it.', 'not-found');
+}
+
+export function writableCollections({ caller, collections }: Visit): Collection[] {
+  return collections.filter((collection) => {
+    const { read, write } = rightsIn(caller, collection);
+    return read && write;
+  });
 }
 
 export function collectionPath({ alias }: Pick<Collection, 'alias'>): string {

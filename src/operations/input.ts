@@ -102,26 +102,3 @@ export function knownAnywhere(db: Db): Known {
     ]);
   };
 }
-
-/** The distinct values in a log or any other text, in order. The words between them do not count towards the limit. */
-export async function valuesInLog(text: string): Promise<string[]> {
-  const values = new Map<string, string>();
-  const words = new Set<string>();
-  for (const [at, line] of text.split(/[\r\n]+/).entries()) {
-    // A log repeats itself, and reading a word costs far more than remembering it.
-    const fresh = line
-      .split(/(?<![\])}])\s+(?![[({])|["'][,:]["']?|\\[nt]/)
-      .filter((word) => !words.has(word) && words.add(word));
-    for (const { value } of fresh.flatMap((word) =>
-      /[.:@\\]|[\da-f]{32}|cve-|dot/i.test(word) ? readTyped(word) : [],
-    ))
-      if (value) values.set(valueKey(value), value);
-    if (values.size > MOST_VALUES)
-      throw new UserError(
-        `At most ${number(MOST_VALUES)} values are looked up at once. Paste them in parts.`,
-        'invalid',
-      );
-    if (at % 500 === 499) await setImmediate();
-  }
-  return [...values.values()];
-}

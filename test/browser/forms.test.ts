@@ -145,6 +145,34 @@ test('a log is pasted into the field at the top, and its result is downloaded', 
   ]).toEqual(['lookup.txt', '198.51.100.7\n']);
 });
 
+test('a mail is dropped, a value is unticked, and the report is filed and edited', async () => {
+  await visit(scene.ana, '/add-report');
+  const mail =
+    'From: a@sender.example\r\nSubject: Parcel lure\r\nMIME-Version: 1.0\r\nContent-Type: text/plain\r\n\r\nIt calls 192.0.2.77 and 8.8.8.8.\r\n';
+  const dataTransfer = await page.evaluateHandle((text) => {
+    const dragged = new DataTransfer();
+    dragged.items.add(new File([text], 'lure.eml'));
+    return dragged;
+  }, mail);
+  await page.locator('main textarea').dispatchEvent('drop', { dataTransfer });
+  await field('Severity').selectOption('high');
+  await press('Find the values');
+  expect(await seriousFindings(page)).toEqual([]);
+  if (process.env.SCREENSHOTS)
+    await page.screenshot({ path: `${process.env.SCREENSHOTS}/choosing-desktop-light.png`, fullPage: true });
+  await field('8[.]8[.]8[.]8').uncheck();
+  await page.reload();
+  await press('File the report');
+  expect(await main()).toMatch(/is saved.*Parcel lure.*192\[\.\]0\[\.\]2\[\.\]77/s);
+  expect(await main()).not.toContain('8[.]8');
+
+  await loaded(() => page.getByRole('link', { name: 'Edit' }).click());
+  await field('Tags').fill('parcels');
+  await press('Check the values');
+  await press('Save');
+  expect(await main()).toMatch(/is saved.*parcels/s);
+});
+
 test('single sign-on leads through the provider to the page that was asked for', async () => {
   const own = await providerScene({ ana: { email: 'ana@example.org', email_verified: true } });
   onTestFinished(own.close);

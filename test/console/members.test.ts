@@ -127,6 +127,10 @@ beforeAll(async () => {
     '/collections/:collection/objects/:object/download': places
       .map((path) => path.replace(/(\?|$)/, '/download$1'))
       .flatMap((path) => [path, ...asFiles([path])]),
+    '/collections/:collection/objects/:object/edit': [own, hidden.at(-1), cover].map(
+      ({ id }) => `/collections/members/objects/${id}/edit`,
+    ),
+    '/add-report': ['/add-report'],
     '/account': ['/account'],
     '/pushes/:status': [`/pushes/${others.id}`],
     '/result/:result': ['/result/0'],
@@ -159,7 +163,7 @@ test.each(routesOf(PAGES, true))('%s gives a member nothing that TAXII would ref
   for (const path of requests[route]) {
     const reply = after.get(path);
     expect(reply, path).toBe(before.get(path));
-    expect(reply, path).toMatch(/^(200|404) /);
+    expect(reply, path).toMatch(/^(200|403|404) /);
     for (const id of reply.match(STIX_ID) ?? []) if (!path.includes(id)) expect(served, path).toContain(id);
     if (!/nightjar/i.test(path)) expect(reply, path).not.toMatch(/nightjar|\bbob\b|Borealis/i);
   }
@@ -170,6 +174,13 @@ test('the same requests do show it all to an operator', () => {
   for (const { id } of scene.hidden) expect(all).toContain(id);
   expect(control.get(`/value?value=${SHARED}`)).toMatch(/bob \(Borealis Bank\).*Nightjar invoices/s);
   expect(control.get('/collections/alpha')).toContain('Nightjar');
+});
+
+test("a draft's notes call nothing known or withdrawn that the member may not know", async () => {
+  const form = { collection: 'members', title: 'Draft', text: [SHARED, ...SECRETS].join(' ') };
+  const { text } = await scene.client.post('/add-report', form);
+  expect([text.match(/Known/g), text.includes('Not served')]).toEqual([['Known'], false]);
+  expect((await scene.client.post('/add-report', { ...form, collection: 'board' })).status).toBe(404);
 });
 
 test('every other page and action is refused to a member', async () => {

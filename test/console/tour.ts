@@ -1,5 +1,7 @@
+import { addReport } from '../../src/operations/reports/file.js';
 import { listReview } from '../../src/operations/review/queue.js';
 import { addWarninglists } from '../../src/operations/warninglists.js';
+import { findAccount } from '../../src/store/accounts/accounts.js';
 import { indicator } from './rig.js';
 
 /** Gives a community something to show on every page. Resolves to the stops: a name, a route, its address, and words that it shows. */
@@ -19,6 +21,10 @@ export async function tourOf(scene) {
     { name: 'list.json', bytes: Buffer.from(JSON.stringify(list)) },
     { action: 'guard', exact: false, dryRun: false },
   );
+  const filed = await addReport(
+    { ...bridge.context, operator: await findAccount(bridge.store.read, 'ana') },
+    { collection: 'members', title: 'Scans', content: 'Scans came from 198.51.100.40.' },
+  );
   await scene.run();
   await ana.objects('firewall');
   await bridge.access.audit.flush();
@@ -35,6 +41,13 @@ export async function tourOf(scene) {
     ['collection', '/collections/:collection', '/collections/members', 'indicates Quiet Otter'],
     ['report', '/collections/:collection/objects/:object', object(objects.writeUp), 'With its members'],
     ['indicator', '/collections/:collection/objects/:object', object(objects.values[0]), 'Referred to by'],
+    ['add-report', '/add-report', '/add-report', 'Find the values'],
+    [
+      'edit-report',
+      '/collections/:collection/objects/:object/edit',
+      `${object(filed)}/edit`,
+      'Its indicators follow',
+    ],
     ['account', '/account', '/account', 'List URLs'],
     ['push', '/pushes/:status', `/pushes/${flawed.id}`, 'ipv4-addr:value', ['ana', 'admin']],
     ['review', '/review', '/review', '2 items'],

@@ -160,6 +160,15 @@ describe('looking up', () => {
     expect(JSON.parse(await file('bundle')).objects).toContainEqual(scene.objects.values[1]);
   });
 
+  test.each([
+    'IP 198.51.100.7.51234 > 192.0.2.31.443: Flags [S]',
+    '%ASA-4-106023: Deny tcp src outside:198.51.100.7/1234 dst inside:10.0.0.9/80',
+    'client 198.51.100.7#5353: query: x.example.org IN A',
+    'flow 192.0.2.9:80->198.51.100.7:443 closed',
+  ])('both values are found in the log line %s', async (line) =>
+    expect(await found(line)).toContain('2 values: 1 known'),
+  );
+
   test('a search that is cut short at every step still gives each match once', async () => {
     const collections = [
       await addCollection(scene.bridge.context, 'one', {}),

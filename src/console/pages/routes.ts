@@ -12,6 +12,7 @@ import { activityPage } from './oversight/activity.js';
 import { contributionsPage, downloadContributions } from './oversight/contributions.js';
 import { overviewPage } from './oversight/overview.js';
 import { pushesPage, settleFailure, statusPage } from './oversight/pushes.js';
+import { editReportPage, fileReport, newReportPage, removeReportForm, saveReport } from './reports/report.js';
 import { resultPage } from './result.js';
 import {
   collectionCount,
@@ -54,6 +55,8 @@ export const PAGES: Record<string, Route> = {
   '/collections/:collection': member(collectionPage),
   '/collections/:collection/objects/:object': member(objectPage),
   '/collections/:collection/objects/:object/download': member(downloadObject),
+  '/collections/:collection/objects/:object/edit': member((visit) => editReportPage(visit)),
+  '/add-report': member((visit) => newReportPage(visit)),
   '/account': member((visit) => ownAccountPage(visit)),
   '/pushes/:status': member(statusPage),
   '/result/:result': member((visit) => resultPage(visit, ACTIONS)),
@@ -83,6 +86,12 @@ export const PAGES: Record<string, Route> = {
 
 export const ACTIONS: Record<string, Route> = {
   '/lookup': member(sendLookUp, { isLarge: true, isHarmless: true }),
+  '/add-report': member(fileReport, { form: newReportPage, isLarge: true }),
+  '/collections/:collection/objects/:object/edit': member(saveReport, {
+    form: editReportPage,
+    isLarge: true,
+  }),
+  '/collections/:collection/objects/:object/remove': member(removeReportForm),
   '/value/feedback': member(sendFeedback, { form: valuePage }),
   '/account/rotate': member((visit) => issueSecret(visit, ownPlace(visit)), {
     form: (visit) => ownAccountPage(visit),

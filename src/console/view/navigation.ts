@@ -10,7 +10,7 @@ import { number } from '../../formats/words.js';
 import { openItems } from '../../operations/review/queue.js';
 import { isRemovedView } from '../../store/collections.js';
 import type { Visit } from '../visit.js';
-import { collectionPath } from '../visit.js';
+import { collectionPath, writableCollections } from '../visit.js';
 import type { Content, Html } from './html.js';
 import { html } from './html.js';
 
@@ -51,6 +51,7 @@ export async function navigation(visit: Visit, section: string): Promise<Html> {
   return html`<nav id="navigation" aria-label="Console">
     ${link('/', 'overview', 'Overview')}
     ${link('/lookup', 'lookUp', 'Look up')}
+    ${writableCollections(visit).length > 0 && link('/add-report', 'report', 'Write a report')}
     ${caller.operator && link('/explain', 'explain', 'Explain')}
     ${hasRole(caller, 'reviewer') && [link('/review', 'review', 'Review queue', await waitingFor(visit)), link('/revocations', 'revocations', 'Revocations', held)]}
     ${link('/account', 'account', 'Your account')}

@@ -46,7 +46,7 @@ export interface StoredReport {
 function isVisible({ operator }: Context, collection: Collection, version: StoredVersion): boolean {
   const mayReach =
     !version.withheld || version.owner === ownerIdOf(operator) || holdsRight(operator, collection, 'manage');
-  return mayReach && maySee(operator, collection, version);
+  return mayReach && maySee(operator, collection, { gate: version.gate });
 }
 
 async function collectionsOf({ store, operator }: Context, name: string | undefined): Promise<Collection[]> {

@@ -80,7 +80,7 @@ export async function addReport(
       version &&
       object.name === title &&
       object.description === reading.text &&
-      maySee(operator, collection, version);
+      maySee(operator, collection, { gate: version.gate });
     if (version && !isSame) continue;
     const stored = version && { collection, version, object };
     return save(context, mappings, { collection, object, stored, reading }, { ...given, title: title ?? '' });

@@ -47,6 +47,7 @@ import {
 } from '../../view/widgets.js';
 import type { Page, Reply, Visit } from '../../visit.js';
 import { collectionPath, objectPath, readableCollection, valueHref } from '../../visit.js';
+import { mayEdit } from '../reports/report.js';
 import { referenceCards, referrersCard } from './references.js';
 import { downloadLinks, downloadOf } from './results.js';
 
@@ -106,7 +107,7 @@ export async function objectPage(visit: Visit): Promise<Page> {
     soleValue(object) ??
     (['malware', 'threat-actor', 'vulnerability'].includes(object.type) && String(object.name));
   const download = `${objectPath(collection, object.id)}/download`;
-  const actions = html`${value && linkButton(valueHref(visit, value), 'About this value')}
+  const actions = html`${mayEdit(visit, opened) && linkButton(href(`${objectPath(collection, object.id)}/edit`), 'Edit')}${value && linkButton(valueHref(visit, value), 'About this value')}
     ${Array.isArray(object.object_refs) ? downloadLinks(visit, download, { version: version.version }, 'With its members') : linkButton(href(download, { version: version.version }), 'Download STIX')}`;
   const about = html`${object.type} in <a href="${href(collectionPath(collection))}"><bdi>${collection.title}</bdi></a>
     ${tlpBadge(markingOf(version, collection))} ${stateBadge(opened, now)} ${!version.newest && badge('an older version', 'warning')}`;

@@ -2,10 +2,10 @@ import pLimit from 'p-limit';
 import { UserError } from '../../../errors/user-error.js';
 import { csvLine } from '../../../formats/csv.js';
 import { clip, counted, number } from '../../../formats/words.js';
-import { valuesInLog } from '../../../operations/input.js';
 import type { LookupResult } from '../../../operations/lookup.js';
 import { askerOf, lookUp } from '../../../operations/lookup.js';
 import { findNaming, readableCollections } from '../../../operations/search/found.js';
+import { valuesInLog } from '../../../operations/search/log.js';
 import { valueKey } from '../../../values/key.js';
 import { readTyped } from '../../../values/typed.js';
 import { postForm } from '../../view/forms.js';
@@ -69,7 +69,8 @@ async function askedFor({ field, receipts }: Visit): Promise<{ values: string[];
   if (isLog(text)) return { values: await valuesInLog(text), hasWords: false };
   const readings = readTyped(text);
   const values = [...new Set(readings.flatMap(({ value }) => value ?? []))];
-  return { values, hasWords: readings.some(({ value }) => value === null) };
+  const hasWords = readings.some(({ value }) => value === null);
+  return { values: hasWords ? await valuesInLog(text) : values, hasWords };
 }
 
 async function resultsFor(visit: Visit, values: readonly string[]): Promise<LookupResult[]> {
