@@ -81,7 +81,12 @@ export interface Explanation {
 }
 
 /** Answers "why is this value not in my SIEM?" from the database alone, with only what the operator may see. */
-export async function explain(context: Context, text: string, accountName?: string): Promise<Explanation> {
+export async function explain(
+  context: Context,
+  text: string,
+  accountName?: string,
+  isLate?: Inquiry['isLate'],
+): Promise<Explanation> {
   const {
     store: { read: db },
     operator: clearance,
@@ -124,7 +129,17 @@ export async function explain(context: Context, text: string, accountName?: stri
     namesAValue(role),
   );
   const block = (await findSuppressions(db, [key])).covering(key);
-  const inquiry: Inquiry = { db, clearance, collections, rules, key, now: status.now, block, mentions };
+  const inquiry: Inquiry = {
+    db,
+    clearance,
+    collections,
+    rules,
+    key,
+    now: status.now,
+    block,
+    mentions,
+    isLate,
+  };
   const sources = [
     ...(await tracePulled(inquiry)),
     ...(await tracePushed(inquiry)),

@@ -22,6 +22,8 @@ export interface Inquiry {
   readonly block: Suppression | undefined;
   /** What the value index has, within the clearance, weighed. */
   readonly mentions: readonly IndexedMention[];
+  /** For a face that cannot wait as long as a search of the audit log may take. */
+  readonly isLate?: (() => boolean) | undefined;
 }
 
 export interface Outcome {

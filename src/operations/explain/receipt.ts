@@ -94,6 +94,8 @@ async function searchTrail(
   version: StoredVersion,
 ): Promise<number | 'never' | 'unknown'> {
   const deadline = performance.now() + SEARCH_MS;
+  const { isLate = () => performance.now() > deadline } = inquiry;
+  let slices = 0;
   // Dates run ahead of a clock that has stepped back.
   const since = Math.min(Math.floor(version.dateAdded / 1000), inquiry.now) - HOUR;
   let fetchedAt: number | undefined;
@@ -102,6 +104,7 @@ async function searchTrail(
     collectionId: collection.id,
     since,
   })) {
+    if (slices++ > 0 && isLate()) return fetchedAt ?? 'unknown';
     for (const { at, action, detail } of entries.filter((entry) => entry.detail.accountId === account.id)) {
       if (action === 'read') {
         if (fetchedAt === undefined && (await returned(inquiry, collection, version, detail))) fetchedAt = at;
@@ -115,7 +118,6 @@ async function searchTrail(
       if (isWithinCeiling(version, before, collection.settings.defaultTlp)) return fetchedAt;
       fetchedAt = undefined;
     }
-    if (performance.now() > deadline) return fetchedAt ?? 'unknown';
   }
   return fetchedAt ?? 'never';
 }

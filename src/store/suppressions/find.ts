@@ -3,6 +3,7 @@ import { sql } from 'kysely';
 import { blockLength } from '../../values/networks.js';
 import type { Suppression } from '../../values/suppressions.js';
 import { Suppressions } from '../../values/suppressions.js';
+import { oneOf, storable } from '../batch.js';
 import { loadWarninglists } from '../guards/warninglists.js';
 import type { Db } from '../store.js';
 import { toSuppression } from './load.js';
@@ -24,12 +25,18 @@ export async function findSuppressions(db: Db, keys: readonly string[]): Promise
     origin === 'never-publish' ||
     blockLength(entry) !== undefined ||
     !!blocks.covering(entry);
+  // The same in SQL, more loosely, which spares reading most rows. Whatever lies in a block has an address in it.
+  const inBlock = blocks.isEmpty
+    ? sql`false`
+    : sql`key like '%:%' or key like '%@%' or (key >= '0' and key < ':')`;
+  const isCandidate = sql<boolean>`(${oneOf(db, 'key', keys.map(storable))} or origin = 'never-publish' or key like '%/%' or ${inBlock})`;
   const kept: Suppression[] = [];
   for (let after = { origin: '', list: '', key: '' }; ; await setImmediate()) {
     const rows = await db
       .selectFrom('blocks')
       .select(['origin', 'list', 'key', 'note'])
       .where(sql<boolean>`(origin, list, key) > (${after.origin}, ${after.list}, ${after.key})`)
+      .where(isCandidate)
       .orderBy('origin')
       .orderBy('list')
       .orderBy('key')

@@ -59,7 +59,7 @@ export async function explainPage(visit: Visit): Promise<Page> {
 
 async function ask(visit: Visit, text: string, name: string): Promise<Explanation> {
   const { collections } = visit;
-  const explanation = await explain(visit, text, name);
+  const explanation = await explain(visit, text, name, visit.field('thorough') ? undefined : visit.isLate);
   for (const { collection, object, reports } of explanation.findings) {
     const objectIds = [object ?? [], reports].flat().map(({ id }) => id);
     visit.audit(
@@ -74,12 +74,14 @@ async function ask(visit: Visit, text: string, name: string): Promise<Explanatio
 function answer(visit: Visit, { value, ok, summary, standing, block, findings, notes }: Explanation): Html {
   const { href } = visit;
   const defanged = defang(value);
+  const isHurried = !visit.field('thorough') && findings.some(({ receipt }) => receipt?.state === 'passed');
+  const further = href('/explain', { value: defanged, account: visit.field('account'), thorough: 'yes' });
   const isLive = findings.some(({ state }) => ['served', 'guarded', 'expired', 'inactive'].includes(state));
   return html`<section class="card answer ${ok ? 'good' : 'warning'}">
       <div><h2><code class="value">${clip(defanged, 500)}</code></h2><p>${summary}</p>
         ${block && html`<p class="muted">${describeSuppression(block)}</p>`}
         ${notes.length > 0 && html`<ul class="muted">${notes.map((note) => html`<li>${note}</li>`)}</ul>`}</div>
-      <div class="row">${standing && linkButton(valueHref(visit, value), 'About this value')}${isLive && linkButton(href('/revocations', { value: defanged }), 'Withdraw…')}</div>
+      <div class="row">${isHurried && linkButton(further, 'Search the audit log further')}${standing && linkButton(valueHref(visit, value), 'About this value')}${isLive && linkButton(href('/revocations', { value: defanged }), 'Withdraw…')}</div>
     </section>
     <div class="findings">${findings.map((finding) => findingCard(visit, finding))}</div>`;
 }
