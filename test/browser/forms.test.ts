@@ -3,7 +3,7 @@ import { HOUR } from '../../src/clock/duration.js';
 import { changeAccount } from '../../src/operations/accounts.js';
 import { communityScene } from '../console/community.js';
 import { providerScene } from '../console/provider.js';
-import { auditOf } from '../console/rig.js';
+import { auditOf, stix } from '../console/rig.js';
 import { launchChromium, openTab, seriousFindings, signIn } from './chromium.js';
 
 let browser: Awaited<ReturnType<typeof launchChromium>>;
@@ -126,6 +126,24 @@ test("a view's count follows its form", async () => {
   await count().toContain('0 indicators');
   await field('Lowest confidence').fill('high');
   await count().toContain('is not a whole number');
+});
+
+test('a search that has paused goes on by itself, and keeps what it had found', async () => {
+  await scene.admin.post(
+    'members',
+    Array.from({ length: 60 }, (_, n) => stix('campaign', { name: `Needle ${n}` })),
+  );
+  await visit(scene.ana, '/');
+  // Only a very large ledger pauses, so the first answer is made to look like one with five rows.
+  await page.route('**/lookup?q=needle', async (route) => {
+    const response = await route.fetch();
+    const body = (await response.text())
+      .replace('rel="next"', 'data-paused rel="next"')
+      .replace(/(<tbody>)(?:<tr>.*?<\/tr>){45}/s, '$1');
+    await route.fulfill({ response, body });
+  });
+  await page.goto(`${scene.bridge.url}/console/lookup?q=needle`);
+  await expect.poll(() => page.locator('tbody tr').count(), { timeout: 30_000 }).toBe(15);
 });
 
 test('a log is pasted into the field at the top, and its result is downloaded', async () => {

@@ -1,5 +1,8 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { addReport } from '../../src/operations/reports/file.js';
 import { listReview } from '../../src/operations/review/queue.js';
+import { addSource, pollSourceNow } from '../../src/operations/sources/sources.js';
 import { addWarninglists } from '../../src/operations/warninglists.js';
 import { findAccount } from '../../src/store/accounts/accounts.js';
 import { indicator } from './rig.js';
@@ -25,7 +28,18 @@ export async function tourOf(scene) {
     { ...bridge.context, operator: await findAccount(bridge.store.read, 'ana') },
     { collection: 'members', title: 'Scans', content: 'Scans came from 198.51.100.40.' },
   );
+  const feed = createServer((_, response) => response.end('203.0.113.60\n203.0.113.61\n')).listen(
+    0,
+    '127.0.0.1',
+  );
+  await once(feed, 'listening');
+  await addSource(bridge.context, 'feed', {
+    url: `http://127.0.0.1:${feed.address().port}/ips.txt`,
+    format: 'list',
+  });
+  await pollSourceNow(bridge.context, 'feed');
   await scene.run();
+  feed.close().closeAllConnections();
   await ana.objects('firewall');
   await bridge.access.audit.flush();
   const items = await listReview(bridge.context);
@@ -64,6 +78,9 @@ export async function tourOf(scene) {
     ['settings', '/collections/:collection/settings', '/collections/alpha/settings', 'by its ceiling'],
     ['add-view', '/add-view', '/add-view', 'Draws on'],
     ['view', '/views/:view', '/views/firewall', 'It would hold'],
+    ['sources', '/sources', '/sources', 'Healthy'],
+    ['add-source', '/add-source', '/add-source', 'A public feed'],
+    ['source', '/sources/:source', '/sources/feed', 'Next poll'],
     ['warninglists', '/warninglists', '/warninglists', 'Our providers'],
     ['activity', '/activity', '/activity', 'added the view firewall'],
     ['contributions', '/contributions', '/contributions', 'Borealis Bank'],

@@ -3,9 +3,11 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { AUDIT_ACTIONS } from '../../src/access/audit-record.js';
 import { HOUR, MINUTE } from '../../src/clock/duration.js';
 import { COLLECTION_KEYS } from '../../src/config/settings/collections.js';
+import { SOURCE_KEYS } from '../../src/config/settings/sources.js';
 import { VIEW_KEYS } from '../../src/config/settings/views.js';
 import { hasSentence } from '../../src/console/pages/oversight/activity-words.js';
 import { COLLECTION_CONTROLS } from '../../src/console/pages/setup/collections.js';
+import { SOURCE_CONTROLS } from '../../src/console/pages/setup/sources.js';
 import { viewControls } from '../../src/console/pages/setup/views.js';
 import { addAccount, changeAccount, rotateSecret } from '../../src/operations/accounts.js';
 import { addCollection } from '../../src/operations/collections.js';
@@ -16,6 +18,7 @@ import { findCollection } from '../../src/store/collections.js';
 import { markCollectionDirty } from '../../src/store/publications/dirty.js';
 import { marked } from '../push/objects.js';
 import { startBridge, taxiiClient } from '../support/bridge.js';
+import { startSite } from '../support/site.js';
 import { communityScene } from './community.js';
 import { auditOf, indicator, stix } from './rig.js';
 import { signedIn, visitor } from './visitor.js';
@@ -115,9 +118,11 @@ describe('a form', () => {
     });
   });
 
-  test('has a control for every key of a collection and of a view', () => {
+  test('has a control for every key of a collection, a view and a source', () => {
     const names = (controls) => controls.map(({ name }) => name).sort();
     expect(names(COLLECTION_CONTROLS)).toEqual(Object.keys(COLLECTION_KEYS).sort());
+    const files = ['secret-file', 'client-cert', 'client-key', 'ca'];
+    expect([...names(SOURCE_CONTROLS), ...files].sort()).toEqual(Object.keys(SOURCE_KEYS).sort());
     expect(names(viewControls([]))).toEqual(Object.keys(VIEW_KEYS).sort());
   });
 });
@@ -412,6 +417,38 @@ describe('an operator', () => {
     expect(asked.text).toMatch(/TLP:CLEAR 0 TLP:GREEN 1 \(now 0\)/);
     await admin.submit(asked, path);
     expect((await findCollection(scene.bridge.store.read, 'quiet')).settings.defaultTlp).toBe('green');
+  });
+
+  test('adds a source after seeing what it holds, watches it fail and shrink, and removes it', async () => {
+    const site = await startSite();
+    const listing = (count) => Array.from({ length: count }, (_, n) => `203.0.113.${100 + n}\n`).join('');
+    site.pages['/ips'] = listing(120);
+    const [blank, typed] = [
+      await admin.get('/add-source'),
+      { name: 'feed', url: `${site.url}/ips`, format: 'list' },
+    ];
+    expect((await admin.submit(blank, '/add-source', { ...typed, 'secret-env': 'HOME' })).status).toBe(403);
+    const asked = await admin.submit(blank, '/add-source', typed);
+    expect(asked.text).toMatch(/Read 120 /);
+    const page = await admin.submit(asked, '/add-source');
+    const poll = async () => admin.submit(await admin.get('/sources/feed'), '/sources/feed/poll');
+    expect((await poll()).text).toMatch(/It was polled.*Healthy Indicators 120/);
+    expect((await admin.submit(page, '/sources/feed', { every: '2h' })).text).toContain(
+      'The source is saved',
+    );
+
+    expect((await admin.get('/add-report')).markup).not.toContain('<option value="feed"');
+
+    site.pages['/ips'] = undefined;
+    expect((await poll()).text).toMatch(/^(?!.*It was polled).*Failing.*404/);
+    site.pages['/ips'] = listing(10);
+    const held = await poll();
+    expect(held.text).toContain('Revoke 110 objects');
+    expect((await admin.submit(held, '/sources/feed/approve')).text).toContain('Indicators 10');
+    const removing = await admin.submit(page, '/sources/feed/remove');
+    expect(removing.text).toContain('10 indicators');
+    await admin.submit(removing, '/sources/feed/remove');
+    expect(await patterns('feed')).toBe('');
   });
 
   test("loads a warninglist after seeing what it hits, and never from the server's files", async () => {

@@ -22,6 +22,16 @@ import {
   newCollectionPage,
   saveCollectionSettings,
 } from './setup/collections.js';
+import {
+  approveSourceForm,
+  createSource,
+  newSourcePage,
+  pollSourceForm,
+  removeSourceForm,
+  saveSourceForm,
+  sourcePage,
+  sourcesPage,
+} from './setup/sources.js';
 import { removeViewForm, saveViewForm, viewCount, viewPage } from './setup/views.js';
 import {
   exceptValue,
@@ -78,6 +88,9 @@ export const PAGES: Record<string, Route> = {
   '/add-view/count': operator(viewCount),
   '/views/:view': operator(viewPage),
   '/views/:view/count': operator(viewCount),
+  '/sources': operator(sourcesPage),
+  '/add-source': operator(newSourcePage),
+  '/sources/:source': operator(sourcePage),
   '/warninglists': operator(warninglistsPage),
   '/activity': operator(activityPage),
   '/contributions': operator(contributionsPage),
@@ -120,6 +133,11 @@ export const ACTIONS: Record<string, Route> = {
   '/views/:view': operator(saveViewForm, { form: viewPage }),
   '/views/:view/remove': operator(removeViewForm),
   '/warninglists': operator(loadWarninglist, { form: warninglistsPage, isLarge: true }),
+  '/add-source': operator(createSource, { form: newSourcePage }),
+  '/sources/:source': operator(saveSourceForm, { form: sourcePage }),
+  '/sources/:source/poll': operator(pollSourceForm, { form: sourcePage }),
+  '/sources/:source/approve': operator(approveSourceForm, { form: sourcePage }),
+  '/sources/:source/remove': operator(removeSourceForm),
   '/warninglists/remove': operator(removeWarninglist),
   '/guards/except': operator(exceptValue, { form: warninglistsPage }),
   '/guards/restore': operator(guardAgain),

@@ -36,6 +36,9 @@ const PROBLEM_PAGES: Partial<Record<Problem['code'], string>> = {
   'pushes-refused': '/pushes',
   'pushes-failed': '/pushes',
   'review-waiting': '/review',
+  'source-failing': '/sources',
+  'source-shrunk': '/sources',
+  'source-stale': '/sources',
   'view-unguarded': '/collections',
 };
 

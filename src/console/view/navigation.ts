@@ -61,6 +61,8 @@ export async function navigation(visit: Visit, section: string): Promise<Html> {
         link('/partners', 'partners', 'Partners'),
         link('/pushes', 'pushes', 'Pushes', maySeeUnmarked(caller) ? status.outbox.failures : 0),
         link('/collections', 'settings', 'Collections and views'),
+        encloses(caller, FULL_CLEARANCE, []) &&
+          link('/sources', 'sources', 'Sources', status.sources.filter(({ held }) => held).length),
         link('/warninglists', 'guard', 'Warninglists'),
         link('/activity', 'activity', 'Activity'),
         overseesAll(caller) && link('/contributions', 'chart', 'Contributions'),

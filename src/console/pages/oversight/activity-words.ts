@@ -86,6 +86,13 @@ const SENTENCES: Record<string, (detail: Detail, where: string, whose: string) =
   'view-added': ({ alias, settings }) => `added the view ${alias}: ${changesIn(settings)}`,
   'view-changed': ({ alias, changes }) => `changed the view ${alias}: ${changesIn(changes)}`,
   'view-removed': ({ alias }) => `removed the view ${alias}`,
+  'source-added': ({ name }) => `added the source ${name}`,
+  'source-changed': ({ name, changes }) =>
+    `changed the source ${name}: ${Object.keys(changes ?? {}).join(', ')}`,
+  'source-removed': ({ name }) => `removed the source ${name}`,
+  'source-polled': ({ name }) => `polled the source ${name}`,
+  'source-approved': ({ name, gone }) =>
+    `approved the revocation of ${some(gone, 'object')} that the source ${name} had dropped`,
   'warninglist-added': ({ name, entries, listAction }) =>
     `loaded the warninglist ${name}, to ${listAction} ${some(entries, 'value')}`,
   'warninglist-removed': ({ name }) => `removed the warninglist ${name}`,
