@@ -96,7 +96,7 @@ export async function newReportPage(visit: Visit, choosing?: Choosing): Promise<
   ]);
   if (homes.length === 0)
     throw new UserError('Writing a report takes a grant to read and write a collection.', 'forbidden');
-  const file = fileField(visit);
+  const file = textOf(visit).trim() ? undefined : fileField(visit);
   const title: Control = {
     name: 'title',
     label: 'Title',
@@ -105,11 +105,11 @@ export async function newReportPage(visit: Visit, choosing?: Choosing): Promise<
   };
   const fields = html`${controls(visit, [title], {})}
     ${
-      file && choosing
+      file
         ? html`${hidden('file', visit.field('file'))}${hidden('file-name', file.name)}<p>Read from <strong><bdi>${file.name}</bdi></strong>.</p>`
         : textControl(textOf(visit), 'Write or paste it. Values may be defanged.')
     }
-    <label>${file && choosing ? 'Or another file' : 'Or drop a file'} ${FILE_INPUT}<span class="hint">Text, Markdown, HTML, a PDF or an .eml, of up to ${LARGEST_FILE / 2 ** 20} MiB.</span></label>
+    <label>${file ? 'Or another file' : 'Or drop a file'} ${FILE_INPUT}<span class="hint">Text, Markdown, HTML, a PDF or an .eml, of up to ${LARGEST_FILE / 2 ** 20} MiB.</span></label>
     <div class="row fill">${controls(visit, [{ name: 'collection', label: 'Collection', choices: homes }, ...gradingControls(visit, true)], {})}</div>`;
   const buttons = choosing
     ? html`<button name="step" value="read">Read it again</button><button class="primary" name="step" value="file">File the report</button>`
