@@ -169,6 +169,7 @@ describe('looking up', () => {
     'IP 198.51.100.7.51234 > 192.0.2.31.443: Flags [S]',
     '%ASA-4-106023: Deny tcp src outside:198.51.100.7/1234 dst inside:10.0.0.9/80',
     'client 198.51.100.7#5353: query: x.example.org IN A',
+    'deny \x1b[31m198.51.100.7\x1b[0m to 192.0.2.9',
     'flow 192.0.2.9:80->198.51.100.7:443 closed',
   ])('both values are found in the log line %s', async (line) =>
     expect(await found(line)).toContain('2 values: 1 known'),

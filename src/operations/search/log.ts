@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util';
 import { UserError } from '../../errors/user-error.js';
 import { number } from '../../formats/words.js';
 import { MOST_VALUES } from '../input.js';
@@ -10,7 +11,7 @@ const PORT_AFTER_ADDRESS =
 export async function valuesInLog(text: string): Promise<string[]> {
   const { valuesIn } = await import('../../hub/extraction/extract.js');
   const { values, asides } = await valuesIn(
-    { text: text.replace(PORT_AFTER_ADDRESS, '$1'), format: 'text' },
+    { text: stripVTControlCharacters(text).replace(PORT_AFTER_ADDRESS, '$1'), format: 'text' },
     new Map(),
     MOST_VALUES,
   );
