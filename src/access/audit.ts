@@ -40,7 +40,10 @@ export interface FetchEvent extends CallerEvent {
   ceiling: TlpLevel;
   minConfidence: number;
   limit: number | undefined;
+  /** 499 when the client left before the end. */
   status: number;
+  /** The list holds every change up to then. */
+  askedAt: number;
   count?: number;
   dropped?: number;
 }
@@ -130,14 +133,16 @@ export function createAudit(options: AuditOptions): Audit {
     ceiling,
     minConfidence,
     limit,
+    status,
+    askedAt,
   }: FetchEvent): string {
     const list = `${caller.id} ${collectionId} ${file} ${profile}`;
     // A feed's manifest stands for its events.
-    if (!/^[\da-f-]{36}\./.test(file))
+    if (status < 400 && !/^[\da-f-]{36}\./.test(file))
       fetches.set(list, {
         ...{ account_id: caller.id, account: caller.name, collection_id: collectionId, file, profile },
         ...{
-          fetched_at: clock.now(),
+          fetched_at: askedAt,
           max_tlp: tlpRank(ceiling),
           min_confidence: minConfidence,
           is_limited: Number(limit !== undefined),

@@ -41,9 +41,6 @@ interface Part {
   readonly allowance: Parameters<typeof withinAllowance>[1];
   readonly statusId: string;
   readonly refusal: string | undefined;
-  /** What became of the parts before it. */
-  readonly before: readonly Group[];
-  readonly isLast: boolean;
 }
 
 function asRefusal(error: unknown): Refused {
@@ -63,7 +60,7 @@ export function createIntake(parts: IntakeParts): Intake {
   /** One transaction's part of a request. `refusal` fails it whole. */
   function acceptPart(
     { collectionId, pusher }: PostRequest,
-    { checked, allowance, statusId, refusal, before, isLast }: Part,
+    { checked, allowance, statusId, refusal }: Part,
   ): Promise<Group[] | Refused> {
     return store.write((whole) =>
       withinAllowance(whole, allowance, async (tx) => {
@@ -93,7 +90,7 @@ export function createIntake(parts: IntakeParts): Intake {
         });
         // It reads no object that judging has not, and must not count them twice.
         await admitOrphans({ ...setting, tx: whole }, ids, lists);
-        if (isLast) await parts.onAccepted?.(tx, { statusId, counts: countEntries([...before, ...groups]) });
+        await parts.onAccepted?.(tx, { statusId, counts: countEntries(groups) });
         return groups;
       }),
     );
@@ -103,16 +100,18 @@ export function createIntake(parts: IntakeParts): Intake {
   async function accept(request: PostRequest, checked: Checked, size: number): Promise<PostResult> {
     const [statusId, requestedAt] = [randomUUID(), clock.now()];
     const allowance = { size, objects: checked.candidates.length + checked.invalid.length };
+    // Whoever joins the transaction needs all or nothing.
     const runs =
-      size > LARGE_BYTES ? partsOfRequest(checked.candidates, OBJECTS_IN_A_PART) : [checked.candidates];
+      size > LARGE_BYTES && !parts.onAccepted
+        ? partsOfRequest(checked.candidates, OBJECTS_IN_A_PART)
+        : [checked.candidates];
     const groups: Group[] = [];
     let refusal: string | undefined;
     for (const [at, candidates] of runs.entries()) {
       // Long enough for a writer in another process, which asks for SQLite's lock every two milliseconds.
       if (at > 0) await setTimeout(4);
-      const isLast = at === runs.length - 1;
-      const rest = isLast ? checked : { invalid: [], revocations: new Map() };
-      const part = { checked: { ...rest, candidates }, allowance, statusId, before: groups, isLast };
+      const rest = at === runs.length - 1 ? checked : { invalid: [], revocations: new Map() };
+      const part = { checked: { ...rest, candidates }, allowance, statusId };
       let result = await acceptPart(request, { ...part, refusal }).catch(asRefusal);
       // Some of it is stored, so the status must tell of the rest.
       if (!Array.isArray(result) && at > 0) {

@@ -5,6 +5,7 @@ import { callerKey } from '../access/rate-limit.js';
 import { deferral } from '../access/refusal.js';
 
 const MIB = 2 ** 20;
+const LIMITS = { each: 96 * MIB, total: 384 * MIB };
 const STEP_BYTES = 256 * 1024;
 const STEPS_IN_A_TURN = 2;
 
@@ -13,13 +14,16 @@ class Download implements Transfer {
   movedAt: number | undefined;
   readonly responses = new Set<Response>();
   readonly granted: Promise<boolean>;
+  isGranted = false;
 
   constructor(
     readonly caller: string,
+    readonly chunks: readonly Buffer[],
+    readonly bytes: number,
     budget: Budget,
-    bytes: number,
   ) {
     this.granted = budget.claim(this, bytes);
+    void this.granted.then((isGranted) => Object.assign(this, { isGranted }));
   }
 
   cut(): void {
@@ -33,8 +37,8 @@ export function createDownloads(): (
   chunks: readonly Buffer[],
   begin: (length: number) => void,
 ) => Promise<void> {
-  const budget = new Budget({ each: 96 * MIB, total: 384 * MIB });
-  const downloads = new Map<readonly Buffer[], Download>();
+  const budget = new Budget(LIMITS);
+  const downloads = new Set<Download>();
   const waiting: (() => void)[] = [];
 
   /** Hundreds of sockets that were all written in one turn of the event loop would hold up every poll. */
@@ -48,19 +52,36 @@ export function createDownloads(): (
 
   return async (response, chunks, begin) => {
     const length = chunks.reduce((sum, chunk) => sum + chunk.length, 0);
-    const download = downloads.get(chunks) ?? new Download(callerKey(response), budget, length);
-    downloads.set(chunks, download);
+    const caller = callerKey(response);
+    const busy = (): Error =>
+      deferral(
+        response,
+        503,
+        STALL_MS,
+        "This account's other downloads take all of its room. Finish them, or close their connections.",
+      );
+    // Nobody waits in another account's queue.
+    const joined = [...downloads].find(
+      (each) => each.chunks === chunks && (each.isGranted || each.caller === caller),
+    );
+    // One that waits holds its bytes too.
+    const queued = [...downloads].reduce(
+      (sum, each) => sum + (each.caller === caller && !each.isGranted ? each.bytes : 0),
+      0,
+    );
+    if (!joined && queued > LIMITS.each) throw busy();
+    const download = joined ?? new Download(caller, chunks, length, budget);
+    downloads.add(download);
     download.responses.add(response);
     let wake = (): void => undefined;
     response.once('close', () => wake());
     try {
-      if (!(await download.granted))
-        throw deferral(
-          response,
-          503,
-          STALL_MS,
-          "This account's other downloads have stalled. Finish them, or close their connections.",
-        );
+      const isGranted = await new Promise<boolean>((resolve) => {
+        wake = () => resolve(false);
+        void download.granted.then(resolve);
+      });
+      if (response.destroyed) return;
+      if (!isGranted) throw busy();
       begin(length);
       for (let at = 0; at < chunks.length && !response.destroyed; ) {
         await turn();
@@ -83,7 +104,7 @@ export function createDownloads(): (
     } finally {
       download.responses.delete(response);
       if (download.responses.size === 0) {
-        downloads.delete(chunks);
+        downloads.delete(download);
         budget.release(download);
       }
     }

@@ -86,12 +86,14 @@ export function listsRouter({
     if (request.method === 'HEAD')
       return void begin(chunks.reduce((sum, { length }) => sum + length, 0)).end();
     await download(response, chunks, (length) => {
-      record(200);
+      // One that broke off has been disclosed in part, and has not replaced what its device holds.
+      response.once('close', () => record(response.writableFinished ? 200 : 499));
       begin(length);
     });
   }
 
   const getList: RequestHandler = async (request, response) => {
+    const askedAt = clock.now();
     const { caller, collection } = await authorise(request, response);
     const { data, error } = parameters.safeParse(request.query);
     const [issue] = error?.issues ?? [];
@@ -117,6 +119,7 @@ export function listsRouter({
     });
     await send(request, response, document, {
       ...asked,
+      askedAt,
       caller,
       collectionId: collection.id,
       count,
@@ -125,6 +128,7 @@ export function listsRouter({
   };
 
   const getFeedFile: RequestHandler = async (request, response) => {
+    const askedAt = clock.now();
     const { caller, collection } = await authorise(request, response);
     const file = String(request.params.file).toLowerCase();
     const [, uuid] = EVENT_FILE.exec(file) ?? [];
@@ -146,7 +150,7 @@ export function listsRouter({
         ? await feed.hashes()
         : feed.manifest;
     if (!document) throw new TaxiiError(404, 'This feed has no such event.');
-    await send(request, response, document, { ...asked, file, caller, collectionId: collection.id });
+    await send(request, response, document, { ...asked, askedAt, file, caller, collectionId: collection.id });
   };
 
   /** What is there, for a person who opens the folder. */

@@ -97,10 +97,11 @@ export function getPage(
     const after = start.position;
     const abandoned = (): boolean => request.socket.destroyed;
     if (newest > after) await room.reserve(ORDINARY_BYTES);
-    // What is live changes with the time alone.
+    // What is live changes with the time alone, and which version is the first with one that is only added.
     const key =
       newest > after &&
       !caller.liveOnly &&
+      !query.versions.includes('first') &&
       start.filters.length < LONGEST_CACHED_FILTERS &&
       [
         name,

@@ -67,6 +67,8 @@ export function createViews({ store, mappings, clock, logger, definitions }: Vie
     const now = clock.now();
     const stamp = await viewsStamp(store.read);
     if (settled?.stamp === stamp && !(await hasDue(store.read, settled.keys, now))) return false;
+    // Or a round that fails would leave its stale subjects until the next write.
+    settled = undefined;
     await configureViews(store, definitions, now);
     const { views, problems } = await resolveViews(store.read, definitions, mappings);
     for (const problem of problems) {

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { DAY } from '../../src/clock/duration.js';
+import { setCollection } from '../../src/operations/collections.js';
 import { restore } from '../../src/operations/withdraw.js';
 import { domains, indicator, marked, report, revise } from '../push/objects.js';
 import { address } from '../values/rig.js';
@@ -112,4 +113,15 @@ test('an event that outgrows its bound is split, and a later change touches one 
     misp.events.size,
     [...misp.events].filter(([uuid, event]) => before.get(uuid) !== event).length,
   ]).toEqual([17, 1]);
+});
+
+test("an unmarked report's event follows the collection's default marking", async () => {
+  const scene = await listsScene();
+  const misp = follower(scene, 'local');
+  const member = indicator('evil.example', marked('green'));
+  await scene.partner.post('local', [member, report([member])]);
+  await misp.pull();
+  await setCollection(scene.bridge.context, 'local', { 'default-tlp': 'red' });
+  await misp.pull();
+  expect([...misp.events.values()].map(({ tags }) => [...tags])).toEqual([['tlp:red']]);
 });

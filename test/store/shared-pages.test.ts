@@ -19,6 +19,12 @@ test('a page that many pollers share is never out of date, and never shown to a 
     () => scene.bridge.withdraw('host5.example.com'),
     () => setCollection(scene.bridge.context, 'local', { 'default-tlp': 'green' }),
   ];
+  const firsts = async () =>
+    (await scene.partner.objects('local', { 'match[version]': 'first', limit: 5 })).length;
+  const before = [await firsts(), await firsts()];
+  await post({ ...objects[2], created: '2024-01-01T00:00:00.000Z', modified: '2024-01-01T00:00:00.000Z' });
+  expect([...before, await firsts()]).toEqual([12, 12, 12]);
+
   let asked = 0;
   for (const change of changes) {
     await change();

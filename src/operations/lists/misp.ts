@@ -13,6 +13,7 @@ import { formatTimestamp } from '../../stix/timestamp.js';
 import { tlpOfRank, tlpRank } from '../../stix/tlp.js';
 import { slices } from '../../store/batch.js';
 import type { Collection } from '../../store/collections.js';
+import type { MarkingRank } from '../../store/ledger/gate.js';
 import type { StoredVersion } from '../../store/ledger/lookup.js';
 import { readInBatches, readVersions } from '../../store/ledger/lookup.js';
 import type { ManifestEntry, Page } from '../../store/ledger/page.js';
@@ -38,7 +39,7 @@ interface Container {
   readonly dateAdded: number;
   readonly info: string;
   readonly date: string;
-  readonly rank: number;
+  readonly tlpRank: MarkingRank;
   readonly labels: readonly string[];
   /** Of its members' ids. */
   readonly prints: Float64Array;
@@ -84,10 +85,10 @@ export async function renderFeed(order: Order, earlier?: RenderedFeed): Promise<
   });
 
   const events = new Map<string, { rows: PartRows; head: EventHead; rank: number }>();
-  for (const [{ id, dateAdded, info, date, rank, labels }, rows] of reports)
+  for (const [{ id, dateAdded, info, date, labels, ...marked }, rows] of reports)
     events.set(feedUuid(collection.id, id), {
       rows,
-      rank,
+      rank: tlpRank(markingOf(marked, collection)),
       head: { info, date, text: dateAdded, tags: labels },
     });
   const live = new Set(
@@ -234,7 +235,7 @@ async function readContainers(
       await inTurn(async () => {
         for (const version of versions) {
           if (version.revoked) byId.delete(version.id);
-          else byId.set(version.id, containerOf(version, collection));
+          else byId.set(version.id, containerOf(version));
         }
       });
     after = page?.more ? page.last : undefined;
@@ -242,14 +243,14 @@ async function readContainers(
   return new Map([...byId.values()].map((container) => [container.dateAdded, container]));
 }
 
-function containerOf(version: StoredVersion, collection: Collection): Container {
+function containerOf(version: StoredVersion): Container {
   const object: StixObject = JSON.parse(version.json);
   return {
     id: version.id,
     dateAdded: version.dateAdded,
     info: clip(String(object.name || 'Untitled'), 1000),
     date: String(object.published ?? object.created).slice(0, 10),
-    rank: tlpRank(markingOf(version, collection)),
+    tlpRank: version.tlpRank,
     // The marking has been read from such labels already, and is the one TLP tag.
     labels: [...new Set(stringsOf(object.labels))]
       .filter((label) => !/^\s*(?:tlp|$)/i.test(label) && label.length < 255)
