@@ -47,7 +47,6 @@ const event = z.object({
   EventReport: listOf(z.object({ content: text, deleted: flag })),
 });
 
-
 export type MispEvent = Omit<z.infer<typeof event>, 'Object'>;
 
 /** The types of attribute, alone or as half of a composite, whose values something can be blocked by. */

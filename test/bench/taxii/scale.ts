@@ -16,7 +16,9 @@ async function latencies(client, ids, lastPage) {
   // Each request has a limit of its own, so none is answered from a page that another built.
   const cold = (query, sample) => `?${query}&limit=${PAGE + sample}`;
   const expecting = (count, suffix) => async (sample) => {
-    const { objects = [] } = await client.get(typeof suffix === 'string' ? cold(suffix, sample) : suffix(sample));
+    const { objects = [] } = await client.get(
+      typeof suffix === 'string' ? cold(suffix, sample) : suffix(sample),
+    );
     if (objects.length !== count) throw new Error(`${suffix} gave ${objects.length} objects, not ${count}`);
   };
   const requests = {
