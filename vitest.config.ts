@@ -13,6 +13,8 @@ const SLOW = [
   'test/serve/serve.test.ts',
   'test/push/{echo,parts}.test.ts',
   'test/pull/oddities.test.ts',
+  'test/upstream/doctor.test.ts',
+  'test/operations/restore.test.ts',
   'test/reports/built-in-hub.test.ts',
   'test/sources/{commands,contract}.test.ts',
 ];

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import type { WellKnown } from '../values/guards.js';
 import { valueKey } from '../values/key.js';
 import { hostsOf, prefixOf, readNetwork, unmapped } from '../values/networks.js';
 import type { Kind, ListContent, Span } from '../values/warninglists.js';
 import { SPAN } from '../values/warninglists.js';
+import type { WellKnown } from '../values/well-known.js';
 import { parseJson } from './json.js';
 
 /** A site's rank says nothing of what others host beneath it: Tranco lists `pages.dev` and `duckdns.org`. */

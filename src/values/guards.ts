@@ -5,13 +5,7 @@ import { NetworkSet, prefixOf, readNetwork, unmapped, widestLength } from './net
 import { isPublicSuffix } from './suffixes.js';
 import { bareHostOf } from './url-hosts.js';
 import type { Warninglists } from './warninglists.js';
-
-/** Names and addresses, as `mappings/well-known.json` has them. */
-export interface WellKnown {
-  readonly resolvers: readonly string[];
-  readonly platforms: readonly string[];
-  readonly hosting: readonly string[];
-}
+import type { WellKnown } from './well-known.js';
 
 /** The ranges for documentation are left out: sample data lives in them, and blocking them harms nobody. */
 const SPECIAL_SPACE = {

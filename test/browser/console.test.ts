@@ -86,7 +86,8 @@ test('a report is found, read, followed to an older version and an indicator, an
   await follow(card('References').getByRole('link', { name: 'Open this indicator' }).first());
   await open('About this value');
   await open('Explain');
-  expect(await main()).toContain('Served in Alpha');
+  // The members are in order of their random ids, and the URL's host is guarded.
+  expect(await main()).toMatch(/(?:Served|Guarded, and not to be blocked,) in Alpha/);
 });
 
 test('markup in titles, labels and text stays text on every page that shows it', async () => {

@@ -1,7 +1,7 @@
 import type { ObjectPath } from '../../stix/pattern/syntax.js';
 import type { TlpLevel } from '../../stix/tlp.js';
-import type { WellKnown } from '../../values/guards.js';
 import type { Syntax } from '../../values/syntaxes.js';
+import type { WellKnown } from '../../values/well-known.js';
 
 /** The tables, checked and indexed. Plain data and maps, so it can be sent to a worker thread. */
 export interface Mappings extends Tables {
