@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import { setImmediate, setTimeout } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 import { recordCall } from '../review/feedback.js';
 import { formatTimestamp } from '../stix/timestamp.js';
 import { loadContributors } from '../store/accounts/contributors.js';
 import { findCollection } from '../store/collections.js';
+import { letOthersWrite } from '../store/ledger/turns.js';
 import type { Group } from '../store/statuses/statuses.js';
 import type { Db } from '../store/store.js';
 import type { Lists } from './admit.js';
@@ -108,8 +109,7 @@ export function createIntake(parts: IntakeParts): Intake {
     const groups: Group[] = [];
     let refusal: string | undefined;
     for (const [at, candidates] of runs.entries()) {
-      // Long enough for a writer in another process, which asks for SQLite's lock every two milliseconds.
-      if (at > 0) await setTimeout(4);
+      if (at > 0) await letOthersWrite();
       const rest = at === runs.length - 1 ? checked : { invalid: [], revocations: new Map() };
       const part = { checked: { ...rest, candidates }, allowance, statusId };
       let result = await acceptPart(request, { ...part, refusal }).catch(asRefusal);

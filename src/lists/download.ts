@@ -3,6 +3,7 @@ import type { Transfer } from '../access/budget.js';
 import { Budget, STALL_MS } from '../access/budget.js';
 import { callerKey } from '../access/rate-limit.js';
 import { deferral } from '../access/refusal.js';
+import { lengthOf } from '../taxii/respond.js';
 
 const MIB = 2 ** 20;
 const LIMITS = { each: 96 * MIB, total: 384 * MIB };
@@ -51,7 +52,7 @@ export function createDownloads(): (
   }
 
   return async (response, chunks, begin) => {
-    const length = chunks.reduce((sum, chunk) => sum + chunk.length, 0);
+    const length = lengthOf(chunks);
     const caller = callerKey(response);
     const busy = (): Error =>
       deferral(

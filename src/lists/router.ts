@@ -13,10 +13,9 @@ import { createShelf } from '../operations/lists/shelf.js';
 import { tlpOfRank } from '../stix/tlp.js';
 import type { Store } from '../store/store.js';
 import { TaxiiError } from '../taxii/errors.js';
-import { wantsGzip } from '../taxii/respond.js';
+import { lengthOf, wantsGzip } from '../taxii/respond.js';
 import { byMethod } from '../taxii/router.js';
-import type { Target } from '../taxii/target.js';
-import { createFindTarget, refusal } from '../taxii/target.js';
+import { createFindTarget, requireRead } from '../taxii/target.js';
 import { createDownloads } from './download.js';
 
 const EVENT_FILE = /^([\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})\.json$/;
@@ -50,12 +49,6 @@ export function listsRouter({
   const findTarget = createFindTarget(store.read);
   const download = createDownloads();
 
-  async function authorise(request: Request, response: Response): Promise<Target> {
-    const target = await findTarget(request, response);
-    if (!target.rights.read) throw refusal(response, 403, 'This account may not read this collection.');
-    return target;
-  }
-
   async function send(
     request: Request,
     response: Response,
@@ -83,8 +76,7 @@ export function listsRouter({
         'Content-Length': length,
         ...(isGzip && { 'Content-Encoding': 'gzip' }),
       });
-    if (request.method === 'HEAD')
-      return void begin(chunks.reduce((sum, { length }) => sum + length, 0)).end();
+    if (request.method === 'HEAD') return void begin(lengthOf(chunks)).end();
     await download(response, chunks, (length) => {
       // One that broke off has been disclosed in part, and has not replaced what its device holds.
       response.once('close', () => record(response.writableFinished ? 200 : 499));
@@ -94,7 +86,7 @@ export function listsRouter({
 
   const getList: RequestHandler = async (request, response) => {
     const askedAt = clock.now();
-    const { caller, collection } = await authorise(request, response);
+    const { caller, collection } = requireRead(await findTarget(request, response), response);
     const { data, error } = parameters.safeParse(request.query);
     const [issue] = error?.issues ?? [];
     if (!data)
@@ -129,7 +121,7 @@ export function listsRouter({
 
   const getFeedFile: RequestHandler = async (request, response) => {
     const askedAt = clock.now();
-    const { caller, collection } = await authorise(request, response);
+    const { caller, collection } = requireRead(await findTarget(request, response), response);
     const file = String(request.params.file).toLowerCase();
     const [, uuid] = EVENT_FILE.exec(file) ?? [];
     if (!uuid && file !== 'manifest.json' && file !== 'hashes.csv')
@@ -157,7 +149,7 @@ export function listsRouter({
   const getIndex =
     (files: readonly string[]): RequestHandler =>
     async (request, response) => {
-      await authorise(request, response);
+      requireRead(await findTarget(request, response), response);
       response.set('Cache-Control', 'no-store').json({ files });
     };
 

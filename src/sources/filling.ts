@@ -1,4 +1,4 @@
-import { setImmediate, setTimeout } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 import type { Lists } from '../intake/admit.js';
 import type { Candidate } from '../intake/candidates.js';
 import { candidateOf } from '../intake/candidates.js';
@@ -16,6 +16,7 @@ import type { Collection } from '../store/collections.js';
 import { findCollection } from '../store/collections.js';
 import { findVersions, readInBatches } from '../store/ledger/lookup.js';
 import { removeVersions } from '../store/ledger/remove.js';
+import { letOthersWrite } from '../store/ledger/turns.js';
 import { waitingBy } from '../store/review/held.js';
 import type { SourceState, StoredSource } from '../store/sources/sources.js';
 import { updateHeldSource } from '../store/sources/sources.js';
@@ -86,8 +87,7 @@ export class Filling {
   /** Runs `work` on the source's collection, or on the one with this id. `state` is stored with it. */
   async write<Result>(work: (step: Step) => Promise<Result>, id = this.collection.id): Promise<Result> {
     const { store, mappings, clock, batchQuietMs: quietMs } = this.parts;
-    // Long enough for a writer in another process, which asks for SQLite's lock every two milliseconds.
-    await (this.#tookLong ? setTimeout(4) : setImmediate());
+    await (this.#tookLong ? letOthersWrite() : setImmediate());
     const start = performance.now();
     this.poll.signal?.throwIfAborted();
     const before = { ...this.state };

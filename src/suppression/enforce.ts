@@ -19,7 +19,7 @@ import { subjectsOfKeys } from '../store/suppressions/changes.js';
 import { loadSuppressions, suppressionsStamp } from '../store/suppressions/load.js';
 import { allWithholdings } from '../store/suppressions/withheld.js';
 import { isSuppressible } from '../values/standing.js';
-import { type Suppression, Suppressions } from '../values/suppressions.js';
+import { nameOfEntry, Suppressions } from '../values/suppressions.js';
 import { NO_WARNINGLISTS, type Warninglists } from '../values/warninglists.js';
 import { reviewObjects } from './withhold.js';
 
@@ -88,7 +88,6 @@ export async function revokeOwn(
 export function createEnforcer(parts: EnforcementParts): () => Promise<void> {
   const { store } = parts;
   let enforced: Suppressions | undefined;
-  const nameOf = ({ origin, entry, exact }: Suppression): string => `${origin} ${exact} ${entry}`;
 
   return async () => {
     const lists = await loadWarninglists(store.read);
@@ -98,11 +97,11 @@ export function createEnforcer(parts: EnforcementParts): () => Promise<void> {
     if (!areNew && stamp === (await readState(store.read, ENFORCED_STAMP, z.string()))) return;
     const current = await loadSuppressions(store.read);
     // An entry that was lifted and made again in between may have let an object in, so the operator's are always redone.
-    const known = new Set(enforced?.entries.filter(({ origin }) => origin !== 'withdrawn').map(nameOf));
+    const known = new Set(enforced?.entries.filter(({ origin }) => origin !== 'withdrawn').map(nameOfEntry));
     await withholdPushed(
       parts,
       new Suppressions(
-        current.entries.filter((entry) => !known.has(nameOf(entry))),
+        current.entries.filter((entry) => !known.has(nameOfEntry(entry))),
         '',
         areNew ? lists : NO_WARNINGLISTS,
       ),

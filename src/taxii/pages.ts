@@ -19,7 +19,7 @@ import { TaxiiError } from './errors.js';
 import type { PageCache } from './page-cache.js';
 import { readParameters } from './parameters.js';
 import { compress, STIX_MEDIA_TYPE, sendJson, sendPieces, sendResource, wantsGzip } from './respond.js';
-import { type FindTarget, NO_OBJECT, objectIdOf, refusal } from './target.js';
+import { type FindTarget, NO_OBJECT, objectIdOf, requireRead } from './target.js';
 
 /** What tells the four paged endpoints apart. */
 interface Endpoint {
@@ -77,8 +77,10 @@ export function getPage(
   return (request, response) => replies(response, (room) => answer(request, response, room));
 
   async function answer(request: Request, response: Response, room: Room): Promise<void> {
-    const { caller, collection, rights, newest, revision } = await findTarget(request, response);
-    if (!rights.read) throw refusal(response, 403, 'This account may not read this collection.');
+    const { caller, collection, newest, revision } = requireRead(
+      await findTarget(request, response),
+      response,
+    );
 
     const objectId = endpoint.ofObject ? objectIdOf(request) : undefined;
     const { addedAfter, limit, cursor, filters } = readParameters(request.url);

@@ -46,7 +46,7 @@ export function wantsGzip(request: Request, bytes: number): boolean {
   return isWorthIt && request.acceptsEncodings('gzip', 'identity') === 'gzip';
 }
 
-export function compress(pieces: Iterable<string | Uint8Array>): Promise<Buffer[]> {
+export function compress(pieces: Pieces): Promise<Buffer[]> {
   const gzip = createGzip({ level: 1, chunkSize: 128 * 1024 });
   for (const piece of pieces) gzip.write(piece);
   return gzip.end().toArray();
@@ -62,6 +62,6 @@ function writeHead(response: Response, status: number, pieces: Pieces, type = TA
   });
 }
 
-function lengthOf(pieces: Pieces): number {
+export function lengthOf(pieces: Pieces): number {
   return pieces.reduce((total, piece) => total + Buffer.byteLength(piece), 0);
 }

@@ -53,6 +53,11 @@ export function refusal(response: Response, status: 403 | 404, description: stri
   return challenge(response, 'This request needs an account.');
 }
 
+export function requireRead(target: Target, response: Response): Target {
+  if (!target.rights.read) throw refusal(response, 403, 'This account may not read this collection.');
+  return target;
+}
+
 export function objectIdOf(request: Request): string {
   const id = String(request.params.object);
   if (!isIdentifier(id)) throw new TaxiiError(404, NO_OBJECT);

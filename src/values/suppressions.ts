@@ -63,10 +63,9 @@ export class Suppressions {
 
   /** The entries that only one of the two has. */
   differenceFrom(other: Suppressions): Suppressions {
-    const nameOf = ({ origin, entry, exact }: Suppression): string => `${origin} ${exact} ${entry}`;
     const only = (these: Suppressions, others: Suppressions): Suppression[] => {
-      const names = new Set(others.entries.map(nameOf));
-      return these.entries.filter((each) => !names.has(nameOf(each)));
+      const names = new Set(others.entries.map(nameOfEntry));
+      return these.entries.filter((each) => !names.has(nameOfEntry(each)));
     };
     return new Suppressions(other === this ? [] : only(this, other).concat(only(other, this)));
   }
@@ -109,6 +108,11 @@ export class Suppressions {
     }
     return undefined;
   }
+}
+
+/** The same for two entries that cover the same values, from the same origin. */
+export function nameOfEntry({ origin, entry, exact }: Suppression): string {
+  return `${origin} ${exact} ${entry}`;
 }
 
 function isBlock({ entry, exact }: Suppression): boolean {

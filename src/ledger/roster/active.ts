@@ -1,6 +1,6 @@
 import type { TlpLevel } from '../../stix/tlp.js';
 import { barredBits } from '../../store/ledger/gate.js';
-import { inTurn } from '../../store/ledger/turns.js';
+import { nextTurn } from '../../store/ledger/turns.js';
 import { stateOf } from '../../values/standing.js';
 import type { Roster } from './roster.js';
 import type { Segment } from './segment.js';
@@ -46,7 +46,7 @@ export async function eachActiveRun(
       work += band.end - band.start;
       if (work < ROWS_IN_A_TURN) continue;
       work = 0;
-      await inTurn(async () => undefined);
+      await nextTurn();
     }
   }
   return changesAt;

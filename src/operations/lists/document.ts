@@ -3,7 +3,12 @@ import { createGzip } from 'node:zlib';
 import { bySize } from '../../store/ledger/allowance.js';
 import { inTurn } from '../../store/ledger/turns.js';
 
-const HASHED_IN_A_TURN = 2 ** 20;
+const BYTES_AT_ONCE = 2 ** 20;
+
+function runsOf(chunks: readonly Buffer[]): Buffer[][] {
+  const sized = chunks.map((chunk) => ({ chunk, size: chunk.length }));
+  return Array.from(bySize(sized, BYTES_AT_ONCE), (run) => run.map(({ chunk }) => chunk));
+}
 
 /** The bytes of a list or of a feed's file. Many requests share one, and it never changes. */
 export class ListDocument {
@@ -24,11 +29,7 @@ export class ListDocument {
       .filter(({ length }) => length > 0)
       .map((piece) => (typeof piece === 'string' ? Buffer.from(piece) : piece));
     const hash = createHash('sha256');
-    for (const some of bySize(
-      chunks.map((chunk) => ({ chunk, size: chunk.length })),
-      HASHED_IN_A_TURN,
-    ))
-      await inTurn(async () => void some.map(({ chunk }) => hash.update(chunk)));
+    for (const some of runsOf(chunks)) await inTurn(async () => void some.map((chunk) => hash.update(chunk)));
     return new ListDocument(chunks, hash.digest('base64url').slice(0, 27), mediaType);
   }
 
@@ -36,11 +37,7 @@ export class ListDocument {
     this.#gzipped ??= (() => {
       const gzip = createGzip({ level: 1, chunkSize: 256 * 1024 });
       // Each write is a trip to another thread, and a list may have thousands of small chunks.
-      for (const some of bySize(
-        this.chunks.map((chunk) => ({ chunk, size: chunk.length })),
-        2 ** 20,
-      ))
-        gzip.write(Buffer.concat(some.map(({ chunk }) => chunk)));
+      for (const some of runsOf(this.chunks)) gzip.write(Buffer.concat(some));
       return gzip.end().toArray();
     })();
     return this.#gzipped;

@@ -6,7 +6,7 @@ import { DAY } from '../../clock/duration.js';
 import { UserError } from '../../errors/user-error.js';
 import type { Run } from '../../ledger/roster/active.js';
 import { bySize } from '../../store/ledger/allowance.js';
-import { inTurn } from '../../store/ledger/turns.js';
+import { nextTurn } from '../../store/ledger/turns.js';
 import {
   countHandedLists,
   findHandedList,
@@ -75,7 +75,7 @@ export async function handOut(
     ),
   ];
   for (const batch of batches.length > 0 ? batches : [[]]) {
-    await inTurn(async () => undefined);
+    await nextTurn();
     known = await store.write(async (tx) => {
       const names = batch.map(({ name }) => name);
       const stored = await findHandedParts(tx, list, names);
@@ -176,7 +176,7 @@ export class PartRows {
     for (let at = 0; at < this.#rows.length; at++) {
       const [run, row] = [this.#runs[at] as Run, this.#rows[at] ?? 0];
       parts[((run.segment.keyPrints[row] ?? 0) >>> fromBit) % count]?.add(run, row);
-      if (at % 30_000 === 0) await inTurn(async () => undefined);
+      if (at % 30_000 === 0) await nextTurn();
     }
     return parts;
   }

@@ -18,7 +18,7 @@ import type { StoredVersion } from '../../store/ledger/lookup.js';
 import { readInBatches, readVersions } from '../../store/ledger/lookup.js';
 import type { ManifestEntry, Page } from '../../store/ledger/page.js';
 import { readManifestPage } from '../../store/ledger/page.js';
-import { inTurn } from '../../store/ledger/turns.js';
+import { inTurn, nextTurn } from '../../store/ledger/turns.js';
 import { findHandedParts, readPartColumns } from '../../store/lists/handed.js';
 import type { PartRow } from '../../store/schema/lists.js';
 import type { Db } from '../../store/store.js';
@@ -115,7 +115,7 @@ export async function renderFeed(order: Order, earlier?: RenderedFeed): Promise<
 
   const parts = new Map<string, CurrentPart>();
   for (const [uuid, event] of events) {
-    if (parts.size % 100 === 0) await inTurn(async () => undefined);
+    if (parts.size % 100 === 0) await nextTurn();
     const digest = `${event.rows.digest} ${fingerprint(JSON.stringify([event.head, event.rank, collection.title]))}`;
     parts.set(uuid, { digest, size: event.rows.size, read: () => contentOf(event) });
   }

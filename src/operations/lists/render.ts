@@ -11,7 +11,7 @@ import { tlpOfRank } from '../../stix/tlp.js';
 import { periodOf } from '../../stix/validity.js';
 import { slices } from '../../store/batch.js';
 import { readInBatches, sizesOf } from '../../store/ledger/lookup.js';
-import { inTurn } from '../../store/ledger/turns.js';
+import { inTurn, nextTurn } from '../../store/ledger/turns.js';
 import { findHandedParts, readPartColumns } from '../../store/lists/handed.js';
 import type { Period, State } from '../../values/standing.js';
 import type { Context } from '../operation.js';
@@ -80,7 +80,7 @@ export async function renderList(
         written += 50;
         if (written < most) continue;
         written = 0;
-        await inTurn(async () => undefined);
+        await nextTurn();
       }
     }
     if (!section || pieces.length === start) continue;

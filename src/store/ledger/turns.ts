@@ -23,3 +23,13 @@ export function inTurn<Result>(step: () => Promise<Result>): Promise<Result> {
     }
   });
 }
+
+/** Waits for a turn, between the steps of work that cannot be handed over as functions. */
+export function nextTurn(): Promise<void> {
+  return inTurn(async () => undefined);
+}
+
+/** Rests between transactions for long enough that another process, which asks for SQLite's lock every 2 ms, gets it. */
+export function letOthersWrite(): Promise<void> {
+  return setTimeout(4);
+}
